@@ -19,10 +19,9 @@ import psutil
 import torch
 from peers import MEMBERS, workload
 
-from bootlib import Arm, Study, launch
+from bootlib import Study, launch
+from bootlib.members import CLASSIC
 from bootlib.train import Run, Trainer, weighted_loss
-
-CLASSIC = Arm("bootstrap", 0.632)
 
 
 @contextmanager
@@ -46,7 +45,7 @@ def memory():
 
 def ours(study):
     with tempfile.TemporaryDirectory() as root, memory() as peaks:
-        study = study.on(study.data, store=type(study.store)(root))
+        study = study.but(store=type(study.store)(root))
         study.store.prepare()
         started = time.perf_counter()
         launch.run(study.members_of(CLASSIC), study.data, study.store, study.hardware)
@@ -112,7 +111,7 @@ def compare(args):
 def scaling(args):
     for members, images in ((2, 5000), (20, 5000), (2, 50_000)):
         study = Study(args.dataset, "laptop", members, device="cpu", epochs=1, train_size=images)
-        run = ours(study.on(study.data.subset(None, images // 5)))
+        run = ours(study.but(data=study.data.subset(None, images // 5)))
         print(
             f"{members:>2} members, {images:>6,} images: {run['member']:.1f} s a member, {run['largest']:.2f} "
             "GB a worker"

@@ -25,7 +25,8 @@ def workload(dataset, images, epochs, **options):
     study = Study(
         dataset, "laptop", MEMBERS, device="cpu", model="cnn-32-64-128", train_size=images, epochs=epochs, **options
     )
-    return study.on(study.data.subset(None, 1000), recipe=replace(study.recipe, optimizer="sgd", shift=2, flip=True))
+    recipe = replace(study.recipe, optimizer="sgd", shift=2, flip=True)
+    return study.but(data=study.data.subset(None, 1000), recipe=recipe)
 
 
 class Pictures(Dataset):

@@ -44,7 +44,7 @@ if __name__ == "__main__":
         base = Study(dataset, "laptop", members=1)
         for candidate in CANDIDATES[dataset]:
             recipe = replace(base.recipe, **dict(zip(FIELDS, candidate, strict=True)))
-            study = base.on(base.whole.subset(recipe.train_size, 10, validation=5000), recipe=recipe)
+            study = base.but(data=base.whole.subset(recipe.train_size, 10, validation=5000), recipe=recipe)
             study.train(Arm())
             (probs,), (record,) = study.predictions(Arm(), "validation")
             held_out = (probs.argmax(1) == study.data.validation.y).mean()

@@ -1,266 +1,155 @@
-"""The second part's figures, and the answers that its tables give. Each function returns both."""
+"""The second part's answers, in sentences computed from one data set's tables. The first one is the answer."""
 
-from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from bootlib import canvas, claims, shift, sources
-from bootlib.beyond import ARMS, BOOTSTRAPS, CLASSIC, PAIR
-from bootlib.canvas import colour, dots, key, label, unit
-from bootlib.members import DEEP, Arm
-from bootlib.prose import direction, effect, listed
+from bootlib import claims, shift, sources
+from bootlib.beyond import BOOTSTRAPS, SHARED, THINNED, WEIGHTED
+from bootlib.members import CLASSIC, DEEP, Arm
+from bootlib.prose import by_outcome, direction, effect, listed
 from bootlib.results import Results
 
-Answer = tuple[Figure, list[str]]
-STEPS = "equal steps"
-HOLLOW: dict[str, Any] = {"mfc": "white"}
-
-
-def _one(results: Results, table: str, arm: Arm, metric: str, against: str = "deep", **where: Any) -> pd.Series:
-    ((_, row),) = results.rows(table, arm, metric=metric, against=against, **where).iterrows()
-    return row
+LEARNERS = ("network", "tree", "random tree")
 
 
 def _read(row: pd.Series, *words: str) -> str:
     return f"{direction(row, *words)} ({effect(row)})"
 
 
-def mechanism(about: Sequence[Results], command: str) -> Answer:
-    figure, axes = canvas.grid(2 * len(about), about, STEPS, command)
-    arms, names, sentences = ARMS["mechanism"][1:], ["weights\nonly", "missing\npoints only", "both"], []
-    for index, results in enumerate(about):
-        for ax, metric in zip(axes[2 * index :], ("accuracy", "nll"), strict=False):
-            dots(ax, results.rows("mechanism", *arms, metric=metric, against="deep"), names, scale=unit(metric))
-            canvas.zero(ax)
-            canvas.name(ax, results.title, "", label(metric, difference=True))
-        weights, missing, both = (_read(_one(results, "mechanism", arm, "accuracy")) for arm in arms)
-        worse = _one(results, "mechanism", arms[1], "accuracy_over_weights", "nothing")
-        added = _one(results, "mechanism", arms[2], "accuracy_over_missing", "nothing")
-        sentences.append(
-            f"{results.title}: against the deep ensemble, accuracy with weights only is {weights}, with "
-            "missing points only "
-            f"{missing}, and with both {both}. Which costs more: {_read(worse, 'the weights', 'the missing points')}. "
-            f"With points already missing, accuracy with repeats as well is {_read(added)}."
-        )
-    return figure, sentences
-
-
-def diversity(results: Results, command: str) -> Answer:
-    figure, axes = canvas.grid(6, [results], STEPS, command)
-    shared, sentences = ARMS["diversity"][-2:], []
-    for index, learner in enumerate(("network", "tree", "random tree")):
-        arms = [*BOOTSTRAPS, DEEP, *(reversed(shared) if learner == "network" else ())]
-        names = [
-            canvas.fraction_name(arm.fraction).lstrip("0").replace("deep", "all") + "*" * arm.shared_init
-            for arm in arms
-        ]
-        left, right = axes[2 * index : 2 * index + 2]
-        for ax, metric, style in (
-            (left, "member_brier", HOLLOW),
-            (left, "brier", {}),
-            (right, "disagreement", {"marker": "s"}),
-        ):
-            dots(
-                ax, results.rows("diversity", *arms, learner=learner, metric=metric, against="nothing"), names, **style
-            )
-            ax.tick_params(axis="x", labelsize=8)
-        canvas.name(left, f"{learner.capitalize()}s", "Unique fraction", "Brier score")
-        canvas.name(right, f"{learner.capitalize()}s", "Unique fraction", "Disagreement")
-        cost, gain, net = (
-            _one(results, "diversity", CLASSIC, m, learner=learner) for m in ("member_brier", "diversity", "brier")
-        )
-        sentences.append(
-            f"{results.title}, {learner}s: the classic bootstrap changes the members' Brier score by "
-            f"{effect(cost)} and "
-            f"diversity by {effect(gain)}. For the ensemble, "
-            f"{_read(net, 'bagging hurts', 'bagging helps', 'the effect is not resolved')}."
-        )
-    alone, bagged = (_read(_one(results, "diversity", arm, "diversity", learner="network")) for arm in shared)
-    sentences.append(
-        f"{results.title}, one initialisation: against the deep ensemble, diversity is {alone} without "
-        f"resampling and {bagged} with it."
+def mechanism(results: Results) -> list[str]:
+    weights, missing, both = (
+        _read(results.row("mechanism", arm, metric="accuracy", against="deep")) for arm in (WEIGHTED, THINNED, CLASSIC)
     )
-    keys = [
-        key("mean member", marker="o", mfc="white"),
-        key("ensemble", marker="o"),
-        key("* one initialisation", ls=""),
+    worse = results.row("mechanism", THINNED, metric="accuracy_over_weights")
+    added = results.row("mechanism", CLASSIC, metric="accuracy_over_missing")
+    answer = direction(
+        worse, "the weights cost more", "the missing points cost more", "which costs more is not resolved"
+    )
+    return [
+        f"{results.title}: {answer} (accuracy with missing points, minus that with weights: {effect(worse)}).",
+        f"Against the deep ensemble, accuracy is {weights} with weights only, {missing} with missing points only, "
+        f"and {both} with both.",
+        f"Once points are missing, repeating the rest changes accuracy by {effect(added)}: {direction(added)}.",
     ]
-    canvas.legend(axes, keys)
-    return figure, sentences
 
 
-def corruptions(results: Results, command: str) -> Answer:
-    figure, axes = canvas.grid(6, [results], STEPS, command, 2.1)
-    for index, metric in enumerate(("accuracy", "nll", "ece")):
-        level, difference = axes[2 * index : 2 * index + 2]
-        for ax, arm, against in ((level, DEEP, "nothing"), (level, CLASSIC, "nothing"), (difference, CLASSIC, "deep")):
-            for name in ("mean", *(shift.CORRUPTIONS if against == "deep" else ())):
-                rows = results.rows("shift", arm, metric=metric, against=against, corruption=["none", name])
-                x, (value, low, high) = rows.severity, unit(metric) * rows[["value", "low", "high"]].to_numpy().T
-                if name == "mean":
-                    ax.plot(x, value, marker="o", ms=4, color=colour(arm.fraction))
-                    ax.fill_between(x, low, high, color=colour(arm.fraction), alpha=0.15, lw=0)
-                else:
-                    ax.plot(x, value, color="0.6", linewidth=0.7, zorder=1)
-            canvas.name(ax, "", "Severity", label(metric, against == "deep"))
-        canvas.zero(difference)
-    canvas.legend(
-        axes,
-        [
-            *(key(str(arm), color=colour(arm.fraction), marker="o") for arm in PAIR),
-            key("one corruption", color="0.6", lw=0.7),
-        ],
-    )
-    worst = {
-        m: _read(_one(results, "shift", CLASSIC, m, corruption="mean", severity=5)) for m in ("accuracy", "nll", "ece")
-    }
-    cells = claims.simultaneous(
+def diversity(results: Results) -> list[str]:
+    def minus_deep(arm: Arm, learner: str, metric: str) -> pd.Series:
+        return results.row("diversity", arm, learner=learner, metric=metric, against="deep")
+
+    sentences = []
+    for learner in LEARNERS:
+        cost, gain, net = (minus_deep(CLASSIC, learner, metric) for metric in ("member_brier", "diversity", "brier"))
+        sentences.append(
+            f"{results.title}, {learner}s: {direction(net, 'bagging hurts', 'bagging helps')}. The classic bootstrap "
+            f"changes the members' Brier score by {effect(cost)} and diversity by {effect(gain)}, and so the "
+            f"ensemble's by {effect(net)}."
+        )
+    alone, bagged = (_read(minus_deep(arm, "network", "diversity")) for arm in SHARED)
+    own = results.row("diversity", DEEP, learner="network", metric="diversity")
+    return [
+        *sentences,
+        f"The deep ensemble's own diversity is {effect(own, sign='')}. Against it, networks that share one "
+        f"initialisation are {alone} without resampling, and {bagged} with it.",
+    ]
+
+
+def corruptions(results: Results) -> list[str]:
+    sets = claims.simultaneous(
         results.rows("shift", CLASSIC, metric="accuracy", against="deep", corruption=list(shift.CORRUPTIONS))
     )
-    return figure, [
-        f"{results.title}, mean of the corruptions at severity 5: against the deep ensemble, the bootstrap's "
-        "accuracy is "
-        f"{worst['accuracy']}, its NLL {worst['nll']} and its ECE {worst['ece']}.",
-        f"Of {len(cells)} corrupted sets it is more accurate on {(cells.low > 0).sum()} and less on "
-        f"{(cells.high < 0).sum()}, by simultaneous intervals.",
+    accuracy, nll, ece = (
+        _read(results.row("shift", CLASSIC, metric=metric, against="deep", corruption="mean", severity=5))
+        for metric in ("accuracy", "nll", "ece")
+    )
+    wins, losses = (sets.low > 0).sum(), (sets.high < 0).sum()
+    return [
+        f"{results.title}: of {len(sets)} corrupted sets, the bootstrap is more accurate than the deep ensemble on "
+        f"{wins} and less on {losses}; {len(sets) - wins - losses} are not resolved. These intervals hold at once.",
+        f"Over the corruptions at severity 5, its accuracy is {accuracy}, its NLL {nll} and its ECE {ece}.",
     ]
 
 
-def detection(about: Sequence[Results], command: str) -> Answer:
-    figure, axes = canvas.grid(2 * len(about), about, STEPS, command)
-    scores, sentences = ["max_probability", "entropy", "mutual_information"], []
-    for index, results in enumerate(about):
-        title = f"{sources.title(results['ood'].strangers[0])} against {results.title}"
-        for ax, measure, text in zip(
-            axes[2 * index :], ("auroc", "fpr95"), ("AUROC", "False positives at 95%"), strict=False
-        ):
-            metrics = [f"{measure}/{score}" for score in scores]
-            for arm, offset in zip(PAIR, (-0.1, 0.1), strict=True):
-                dots(
-                    ax,
-                    results.rows("ood", arm, metric=metrics, against="nothing"),
-                    [s.replace("_", "\n") for s in scores],
-                    offset,
-                )
-            canvas.name(ax, title, "", text)
-            reads = (
-                f"{_read(_one(results, 'ood', CLASSIC, m))} by {s.replace('_', ' ')}"
-                for m, s in zip(metrics, scores, strict=True)
-            )
-            sentences.append(f"{title}, bootstrap minus deep ensemble. {text}: {listed(reads)}.")
-    canvas.legend(axes, [key(str(arm), color=colour(arm.fraction), marker="o") for arm in PAIR])
-    return figure, sentences
+def detection_title(results: Results) -> str:
+    return f"{sources.title(results['ood'].strangers[0])} against {results.title}"
 
 
-def temperature(about: Sequence[Results], command: str) -> Answer:
-    figure, axes = canvas.grid(2 * len(about), about, STEPS, command)
+def detection(results: Results) -> list[str]:
+    rows = claims.simultaneous(results.rows("ood", CLASSIC, against="deep")).set_index("metric", drop=False)
     sentences = []
-    for results, left, right in zip(about, axes[::2], axes[1::2], strict=True):
-        for stage, offset, style in (("before", -0.13, HOLLOW), ("after", 0.13, {})):
-            dots(
-                left,
-                results.rows("temperature", *BOOTSTRAPS, metric="nll", against="deep", stage=stage),
-                (),
-                offset,
-                **style,
-            )
-        canvas.zero(left)
-        canvas.name(left, results.title, "Unique fraction", label("nll", difference=True))
-        dots(right, worth := results.rows("temperature", *BOOTSTRAPS, metric="worth"))
-        right.set_ylim(0.5, results.members + 0.5)
-        canvas.name(right, results.title, "Unique fraction", "Worth in deep members")
-        for stage in ("before", "after"):
-            rows = claims.simultaneous(
-                results.rows("temperature", *BOOTSTRAPS, metric="nll", against="deep", stage=stage)
-            )
-            kinds = rows.groupby(
-                [direction(row, "worse than", "better than", "not resolved from") for row in rows.itertuples()]
-            )
-            reads = (
-                f"{kind} the deep ensemble's at {listed(f'{f:g}' for f in group.fraction)}" for kind, group in kinds
-            )
-            sentences.append(f"{results.title}, {stage} scaling: the bootstrap's NLL is {'; '.join(reads)}.")
-        size = worth.iloc[0]
-        sentences.append(
-            f"{results.title}: {results.members} classic bootstrap members are worth {size.value:.1f} "
-            f"[{size.low:.1f}, {size.high:.1f}] deep-ensemble members."
-        )
-    canvas.legend(axes, [key("before scaling", marker="o", mfc="white"), key("after scaling", marker="o")])
-    return figure, sentences
+    for measure, text in shift.MEASURES.items():
+        reads = (f"{_read(rows.loc[f'{measure}/{score}'])} by {score.replace('_', ' ')}" for score in shift.SCORES)
+        sentences.append(f"{detection_title(results)}, the bootstrap minus the deep ensemble. {text}: {listed(reads)}.")
+    return sentences
 
 
-def out_of_bag(about: Sequence[Results], command: str) -> Answer:
-    figure, axes = canvas.grid(2 * len(about), about, STEPS, command)
-    styles = {"adjusted": (0.2, {}), "raw": (0, HOLLOW), "unscaled": (-0.2, {"marker": "x"})}
-    sentences = []
-    for results, left, right in zip(about, axes[::2], axes[1::2], strict=True):
-        for ax, measure, text in (
-            (left, "error", "Estimate − test (points)"),
-            (right, "nll_excess", "NLL above best scaling"),
-        ):
-            for kind, (offset, style) in styles.items():
-                if len(rows := results.rows("out_of_bag", *BOOTSTRAPS, metric=f"{measure}_{kind}", labels="real")):
-                    dots(ax, rows, (), offset, 100 if ax is left else 1, **style)
-            canvas.zero(ax)
-            canvas.name(ax, results.title, "Unique fraction", text)
-        found = results.rows("out_of_bag", CLASSIC, labels="real").set_index("metric", drop=False)
-        errors, excess = (
-            listed(
-                f"{effect(found.loc[f'{measure}_{kind}'])} {kind}"
-                for kind in reversed(styles)
-                if f"{measure}_{kind}" in found.index
-            )
-            for measure in ("error", "nll_excess")
-        )
-        covered = results.rows("out_of_bag", *BOOTSTRAPS, metric="coverage", labels="real")
-        control = _one(results, "out_of_bag", CLASSIC, "accuracy_raw", "nothing", labels="random")
-        sentences += [
-            f"{results.title}, classic bootstrap, {found.value['voters']:.1f} voters a point: the estimate "
-            f"minus test accuracy is {errors}. "
-            f"Test NLL, above that at the best temperature, is {excess}.",
-            f"Coverage is {listed(f'{row.value:.0%} at {row.fraction:g}' for row in covered.itertuples())}. "
-            f"On random labels the estimate is {effect(control, sign='')}; chance is "
-            f"{1 / results.manifest['classes']:.0%}.",
-        ]
-    canvas.legend(axes, [key(kind, **{"marker": "o"} | style) for kind, (_, style) in reversed(styles.items())])
-    return figure, sentences
+def temperature(results: Results) -> list[str]:
+    outcomes = {}
+    for stage in ("before", "after"):
+        rows = claims.simultaneous(results.rows("temperature", *BOOTSTRAPS, metric="nll", against="deep", stage=stage))
+        outcomes[stage] = [(direction(row, "worse", "better"), f"{row.fraction:g}") for row in rows.itertuples()]
+    changes = [{before, after} for (before, _), (after, _) in zip(*outcomes.values(), strict=True) if before != after]
+    answer = "reverses no ranking, but changes which are resolved" if changes else "changes no outcome"
+    answer = "reverses the ranking at some fraction" if {"worse", "better"} in changes else answer
+
+    def size(value: float) -> str:  # a worth is read off the measured sizes, and cannot leave them
+        return "≤1" if value == 1 else f"≥{results.members}" if value == results.members else f"{value:.1f}"
+
+    worths = results.rows("temperature", *BOOTSTRAPS, metric="worth").itertuples()
+    return [
+        f"{results.title}: scaling {answer}. Before it, the bootstrap's NLL against the deep ensemble's is "
+        f"{by_outcome(outcomes['before'], 'at')}. After it: {by_outcome(outcomes['after'], 'at')}.",
+        f"In deep-ensemble members, {results.members} bootstrap members are worth "
+        f"{listed(f'{size(row.value)} [{size(row.low)}, {size(row.high)}] at {row.fraction:g}' for row in worths)}.",
+    ]
 
 
-def regimes(results: Results, command: str) -> Answer:
-    figure, (ax,) = canvas.grid(1, [results], STEPS, command, 3.4)
-    cells, fresh = (
+def out_of_bag(results: Results) -> list[str]:
+    found = results.rows("out_of_bag", CLASSIC, labels="real").set_index("metric", drop=False)
+
+    def each(measure: str, kinds: dict[str, str]) -> str:
+        held = {f"{measure}_{kind}": text for kind, text in kinds.items() if f"{measure}_{kind}" in found.index}
+        return listed(f"{effect(found.loc[metric])} {text}" for metric, text in held.items())
+
+    temperatures = {"unscaled": "with no scaling", "raw": "with the raw one", "adjusted": "with the adjusted one"}
+    covered = results.rows("out_of_bag", *BOOTSTRAPS, metric="coverage", labels="real").itertuples()
+    control = results.row("out_of_bag", CLASSIC, metric="accuracy_raw", labels="random")
+    chance = 1 / results.manifest["classes"]
+    return [
+        f"{results.title}, classic bootstrap, {found.value['voters']:.1f} voters a point: out-of-bag accuracy minus "
+        f"test accuracy is {each('error', {'raw': 'raw', 'adjusted': 'adjusted'})}.",
+        f"Test NLL, minus that at a temperature fitted on held-out data, is {each('nll_excess', temperatures)}.",
+        f"Coverage is {listed(f'{row.value:.0%} at {row.fraction:g}' for row in covered)}.",
+        f"On random labels the estimate is {effect(control, sign='')}; chance is {chance:.0%}.",
+    ]
+
+
+def cells(results: Results) -> pd.DataFrame:
+    """The map of regimes, with each cell's `outcome` and, where it won, its effect on fresh seeds."""
+    first, fresh = (
         claims.simultaneous(results.rows("regimes", metric="accuracy", against="deep", run=run))
         for run in ("first", "fresh")
     )
-    confirmed = {(row.train_size, row.noise): row for row in fresh.itertuples() if row.low > 0}
-    values = cells.pivot(index="noise", columns="train_size", values="value")
-    reach = 1.6 * values.abs().max(axis=None)  # keeps the cells light enough to read
-    ax.imshow(values, cmap="PuOr", vmin=-reach, vmax=reach, origin="lower", aspect="auto")
-    outcomes = []
-    for row in cells.itertuples():
-        win = "wins, confirmed" if (row.train_size, row.noise) in confirmed else "win not confirmed"
-        outcomes.append(direction(row, win, "loses"))
-        position = values.columns.get_loc(row.train_size), values.index.get_loc(row.noise)
-        ax.text(
-            *position,
-            f"{effect(row).replace(' [', chr(10) + '[')}\n{outcomes[-1]}",
-            ha="center",
-            va="center",
-            fontsize=9,
+    again = {(row.train_size, row.noise): row for row in fresh.itertuples()}
+    outcomes, effects = [], []
+    for row in first.itertuples():
+        second = again.get((row.train_size, row.noise))
+        outcomes.append(
+            direction(row, "wins, confirmed" if second and second.low > 0 else "win not confirmed", "loses")
         )
-    ax.set_xticks(np.arange(values.shape[1]), [f"{size:,}" for size in values.columns])
-    ax.set_yticks(np.arange(values.shape[0]), [f"{noise:.0%}" for noise in values.index])
-    ax.grid(False)
-    canvas.name(ax, "Accuracy of the classic bootstrap minus the deep ensemble's", "Training images", "Wrong labels")
-    counts = listed(f"“{outcome}” in {outcomes.count(outcome)}" for outcome in dict.fromkeys(outcomes))
-    wins = [
-        f"With {n:,} images and {noise:.0%} wrong labels, it wins again on fresh seeds: {effect(row)}."
-        for (n, noise), row in confirmed.items()
-    ]
-    return figure, [
-        f"{results.title}: of {len(cells)} cells, the bootstrap's outcome is {counts}.",
-        *(wins or ["No win is confirmed."]),
+        effects.append(effect(second) if second else "")
+    return first.assign(outcome=outcomes, fresh=effects)
+
+
+def regimes(results: Results) -> list[str]:
+    rows = cells(results)
+    counts = rows.outcome.value_counts()
+    wins = counts.get("wins, confirmed", 0)
+    return [
+        f"{results.title}: the bootstrap has a confirmed win in {wins or 'none'} of {len(rows)} cells, and loses in "
+        f"{counts.get('loses', 0)}; the other {len(rows) - wins - counts.get('loses', 0)} are not resolved.",
+        *(
+            f"With {row.train_size:,} images and {row.noise:.0%} wrong labels it gains {effect(row)}, and on fresh "
+            f"seeds {row.fresh}: {row.outcome}."
+            for row in rows[rows.fresh != ""].itertuples()
+        ),
     ]

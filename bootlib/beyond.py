@@ -10,7 +10,7 @@ import pandas as pd
 
 from bootlib import claims, inputs, launch, metrics, shift, sources, temperature
 from bootlib.intervals import Estimate, Terms, pool, size_curve
-from bootlib.members import DEEP, FRACTIONS, Arm
+from bootlib.members import CLASSIC, DEEP, FRACTIONS, Arm
 from bootlib.out_of_bag import OutOfBag
 from bootlib.results import Results
 from bootlib.study import Study
@@ -18,10 +18,12 @@ from bootlib.tables import Rows, main_terms
 
 Estimates = dict[Arm, dict[str, Estimate]]
 BOOTSTRAPS = [Arm("bootstrap", fraction, "steps") for fraction in FRACTIONS]
-PAIR = [DEEP, CLASSIC := BOOTSTRAPS[0]]
+PAIR = [DEEP, CLASSIC]
+WEIGHTED, THINNED = Arm("bayesian"), Arm("subsample", CLASSIC.fraction, "steps")
+SHARED = [replace(arm, shared_init=True) for arm in PAIR]
 ARMS = {
-    "mechanism": [DEEP, Arm("bayesian"), Arm("subsample", FRACTIONS[0], "steps"), CLASSIC],
-    "diversity": [DEEP, *BOOTSTRAPS, *(replace(arm, shared_init=True) for arm in PAIR)],
+    "mechanism": [DEEP, WEIGHTED, THINNED, CLASSIC],
+    "diversity": [DEEP, *BOOTSTRAPS, *SHARED],
     "shift": PAIR,
     "temperature": [DEEP, *BOOTSTRAPS],
     "out_of_bag": BOOTSTRAPS,
@@ -33,8 +35,7 @@ SHARES, NOISES = (1 / 16, 1 / 4, 1), (0.0, 0.2, 0.4)  # the map of regimes
 
 def plan(study: Study, chapter: str) -> Iterator[tuple[Study, list[Arm]]]:
     """What the chapter trains. The seeds that confirm a win come last, once the map shows one."""
-    chapter = inputs.choice("chapter", chapter, CHOICES)
-    study = study.on(study.data, chapter=chapter)
+    study, chapter = _open(study, chapter)
     if arms := ARMS.get(chapter, study.arms()):
         yield study, arms
     if chapter == "out_of_bag":
@@ -47,22 +48,31 @@ def plan(study: Study, chapter: str) -> Iterator[tuple[Study, list[Arm]]]:
 
 
 def results(study: Study, chapter: str, train: bool = False) -> Results:
-    study = study.on(study.data, chapter=inputs.choice("chapter", chapter, CHOICES))
-    inputs.count("members", study.members, least=1 if study.chapter == "paper" else 3)
-    for part, arms in plan(study, chapter) if train else ():
-        part.train(*arms)
-    if study.chapter == "paper":
-        return study.results()
-    records = [stored.record for part, arms in plan(study, chapter) for arm in arms for stored in part.stored(arm)]
-    return study.package({name: pd.DataFrame(rows) for name, rows in TABLES[study.chapter](study).items()}, records)
+    """The chapter's tables. With `train`, what the store lacks is trained first."""
+    study, chapter = _open(study, chapter)
+    inputs.count("members", study.members, least=1 if chapter == "paper" else 3)
+    records = []
+    for part, arms in plan(study, chapter):
+        if train:
+            part.train(*arms)
+        if chapter == "paper":
+            return part.results()
+        records += [stored.record for arm in arms for stored in part.stored(arm)]
+    return study.package({name: pd.DataFrame(rows) for name, rows in TABLES[chapter](study).items()}, records)
+
+
+def _open(study: Study, chapter: str) -> tuple[Study, str]:
+    """The chapter's one spelling, and the study with it in the commands that it prints."""
+    chapter = inputs.choice("chapter", chapter, CHOICES)
+    return study if chapter == "paper" else study.but(options=study.options | {"chapter": chapter}), chapter
 
 
 def _estimates(
     arm: object, probs: np.ndarray, labels: np.ndarray, terms: Terms = main_terms, size: int = 0
 ) -> dict[str, Estimate]:
-    return {
-        name: estimate for (_, name), estimate in size_curve(arm, probs, labels, terms, [size or len(probs)]).items()
-    }
+    """Each metric at one size; by default, of the whole ensemble."""
+    curve = size_curve(arm, probs, labels, terms, [size or len(probs)])
+    return {name: estimate for (_, name), estimate in curve.items()}
 
 
 def _rows(estimates: Estimates, **setting: Any) -> Rows:
@@ -83,12 +93,12 @@ def _tested(study: Study, arms: Iterable[Arm], terms: Terms = main_terms) -> Est
 
 def _mechanism(study: Study) -> dict[str, Rows]:
     estimates = _tested(study, ARMS["mechanism"])
-    _, weights, missing, both = estimates
-    contrast = {
-        f"{name}_over_weights": estimates[missing][name] - estimates[weights][name] for name in ("accuracy", "nll")
+    weighted, thinned, both = (estimates[arm]["accuracy"] for arm in (WEIGHTED, THINNED, CLASSIC))
+    contrasts = {
+        THINNED: {"accuracy_over_weights": thinned - weighted},
+        CLASSIC: {"accuracy_over_missing": both - thinned},
     }
-    added = {f"{name}_over_missing": estimates[both][name] - estimates[missing][name] for name in ("accuracy", "nll")}
-    return {"mechanism": _rows(estimates) + _rows({missing: contrast, both: added})}
+    return {"mechanism": _rows(estimates) + _rows(contrasts)}
 
 
 def decompose(arm: object, probs: np.ndarray, labels: np.ndarray) -> dict[str, Estimate]:
@@ -137,14 +147,10 @@ def _shift(study: Study) -> dict[str, Rows]:
     from bootlib.train import Trainer, load_weights
 
     trainer, test = Trainer(study.data, study.recipe, study.hardware.device), study.data.test
-    model = trainer.model(0)
+    networks = {arm: [load_weights(trainer.model(0), stored.arrays) for stored in study.stored(arm)] for arm in PAIR}
 
     def predict(arm: Arm, images: np.ndarray) -> np.ndarray:
-        logits = []
-        for stored in study.stored(arm):
-            load_weights(model, stored.arrays)
-            logits.append(trainer.predict(model, images))
-        return metrics.softmax(logits)
+        return metrics.softmax([trainer.predict(network, images) for network in networks[arm]])
 
     clean = _tested(study, PAIR)
     made = {"shift": _rows(clean, corruption="none", severity=0)}
@@ -177,29 +183,29 @@ def _temperature(study: Study) -> dict[str, Rows]:
     after = _tested(study, arms, _calibrated_terms)
     rows = _rows(_tested(study, arms), stage="before") + _rows(after, stage="after")
     deep = size_curve(DEEP, study.predictions(DEEP)[0], labels, _calibrated_terms)
-    sizes = range(1, study.members + 1)
     for arm in BOOTSTRAPS:
-        gaps = pd.DataFrame([(after[arm]["nll"] - deep[size, "nll"]).summary() for size in sizes]).cummax()
-        # The size at which the gap closes; the ends of its interval close at the ends of the size's.
-        worth = {
-            end: np.interp(0, gaps[name], sizes) for end, name in (("value", "value"), ("low", "high"), ("high", "low"))
-        }
-        rows.append(vars(arm) | {"stage": "after", "metric": "worth", "against": "nothing"} | worth)
+        row = vars(arm) | {"stage": "after", "metric": "worth", "against": "nothing"}
+        rows.append(row | worth([after[arm]["nll"] - deep[size, "nll"] for size in range(1, study.members + 1)]))
     return {"temperature": rows}
+
+
+def worth(excess: list[Estimate]) -> dict[str, float]:
+    """The size at which an arm's NLL above the deep ensemble's, given from size 1 up, crosses zero."""
+    gaps, sizes = pd.DataFrame([estimate.summary() for estimate in excess]).cummax(), np.arange(len(excess)) + 1
+    ends = {"value": gaps.value, "low": gaps.high, "high": gaps.low}  # the most excess is the least worth
+    return {end: float(np.interp(0, gap, sizes)) for end, gap in ends.items()}
 
 
 def _random_labels(study: Study) -> Study:
     chance = 1 / len(study.data.classes)
-    return study.on(study.data.subset(len(study.data.train) // 4).with_label_noise(1 - chance, study.seed))
+    return study.but(data=study.data.subset(len(study.data.train) // 4).with_label_noise(1 - chance, study.seed))
 
 
 def _out_of_bag(study: Study) -> dict[str, Rows]:
     rows = _rows({arm: _bag_estimates(study, arm) for arm in BOOTSTRAPS}, labels="real")
     control = _bag_estimates(_random_labels(study), CLASSIC)
-    return {
-        "out_of_bag": rows
-        + _rows({CLASSIC: {name: control[name] for name in ("coverage", "accuracy_raw")}}, labels="random")
-    }
+    rows += _rows({CLASSIC: {name: control[name] for name in ("coverage", "accuracy_raw")}}, labels="random")
+    return {"out_of_bag": rows}
 
 
 def _bag_estimates(study: Study, arm: Arm) -> dict[str, Estimate]:
@@ -228,7 +234,8 @@ def _cells(study: Study) -> dict[tuple[int, float], Study]:
     for size in (max(round(share * n), len(study.data.classes)) for share in SHARES):
         recipe = replace(study.recipe, epochs=study.recipe.epochs * n / size)
         for noise in NOISES:
-            cells[size, noise] = study.on(study.data.subset(size).with_label_noise(noise, study.seed), recipe=recipe)
+            data = study.data.subset(size).with_label_noise(noise, study.seed)
+            cells[size, noise] = study.but(data=data, recipe=recipe)
     return cells
 
 
@@ -242,7 +249,7 @@ def _map(cells: dict[tuple[int, float], Study], run: str = "first") -> Rows:
 
 def _fresh_cells(study: Study, rows: Rows) -> dict[tuple[int, float], Study]:
     """The cells that the bootstrap won on accuracy, with new members and new label noise."""
-    cells, table = _cells(study.on(study.data, seed=study.seed + 1)), pd.DataFrame(rows)
+    cells, table = _cells(study.but(seed=study.seed + 1)), pd.DataFrame(rows)
     gains = claims.simultaneous(table[(table.metric == "accuracy") & (table.against == "deep")])
     return {(row.train_size, row.noise): cells[row.train_size, row.noise] for row in gains[gains.low > 0].itertuples()}
 

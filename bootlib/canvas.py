@@ -94,5 +94,11 @@ def dots(
     ax.set_xlim(-0.5, len(rows) - 0.5)
 
 
+def band(ax: Axes, rows: pd.DataFrame, x: str, shade: str, scale: float = 1, **style: Any) -> None:
+    """A line through the rows' values, in a band of their intervals."""
+    ax.plot(rows[x], scale * rows.value, color=shade, **style)
+    ax.fill_between(rows[x], scale * rows.low, scale * rows.high, color=shade, alpha=0.15, lw=0)
+
+
 def zero(ax: Axes) -> None:
     ax.axhline(0, color="black", linewidth=0.8, zorder=1)

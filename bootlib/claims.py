@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bootlib.intervals import half_width
-from bootlib.members import BUDGETS, DEEP, Arm
+from bootlib.members import BUDGETS, CLASSIC, DEEP, Arm
 from bootlib.results import Results
-from bootlib.sampling import CLASSIC
 
 SUPPORTED, CONTRADICTED, UNRESOLVED = "supported", "contradicted", "not resolved"
 ECE_MARGIN = 0.01
@@ -66,7 +65,7 @@ class Evidence:
         return accuracy_margin(self.results)
 
     def arms(self, which: str) -> list[Arm]:
-        single = {"deep": [DEEP], "classic": [Arm("bootstrap", CLASSIC)], "least": [Arm("subsample", CLASSIC)]}
+        single = {"deep": [DEEP], "classic": [CLASSIC], "least": [Arm("subsample", CLASSIC.fraction)]}
         return single.get(which) or self.results.family(which, self.budget)
 
     def minus(self, which: str, metric: str, against: str = "deep", first: int | None = None) -> pd.DataFrame:

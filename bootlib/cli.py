@@ -90,13 +90,9 @@ def _dry_run(part: Study, arms: list[Arm]) -> None:
     if missing:
         flops, size = cost.flops_and_bytes(missing, part.data)
         print(f"Disk: {size / 1e9:.3g} GB. Arithmetic: {flops / 1e15:,.2f} PFLOP.")
-        print(
-            f"Time: about {cost.seconds(missing, part.data, part.hardware) / 3600:,.2f} hours here, on {part.hardware};"
-        )
-        print(
-            f"      {flops / ASSUMED_GPU_FLOPS / 3600:,.2f} GPU hours at an assumed "
-            f"{ASSUMED_GPU_FLOPS / 1e12:g} TFLOP/s."
-        )
+        here, rented = cost.seconds(missing, part.data, part.hardware) / 3600, flops / ASSUMED_GPU_FLOPS / 3600
+        print(f"Time: about {here:,.2f} hours here, on {part.hardware};")
+        print(f"      {rented:,.2f} GPU hours at an assumed {ASSUMED_GPU_FLOPS / 1e12:g} TFLOP/s.")
 
 
 def status(args: argparse.Namespace) -> None:

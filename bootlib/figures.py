@@ -1,6 +1,7 @@
 """The paper's figures, from tables. Each function returns a matplotlib Figure."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -79,19 +80,15 @@ def curves(
 
 
 def _curve(ax: Axes, results: Results, metric: str, arms: list[Arm], differences: bool = False) -> None:
-    # Bands on the levels would mostly show the test set's noise, which the arms share.
-    table, where = ("differences", {"against": "deep"}) if differences else ("ensembles", {})
     for arm in arms if differences else [*arms, DEEP]:
-        rows, shade = results.rows(table, arm, metric=metric, **where), colour(arm.fraction)
-        ax.plot(
-            rows["size"], unit(metric) * rows.value, color=shade, marker=canvas.MARKERS[arm.fraction], ms=3.5, lw=1.2
-        )
+        shade = colour(arm.fraction)
+        style: dict[str, Any] = {"marker": canvas.MARKERS[arm.fraction], "ms": 3.5, "lw": 1.2}
         if differences:
-            ax.fill_between(
-                rows["size"], unit(metric) * rows.low, unit(metric) * rows.high, color=shade, alpha=0.15, lw=0
-            )
-        else:
-            floor = results.rows("floors", arm, metric=metric)
+            rows = results.rows("differences", arm, metric=metric, against="deep")
+            canvas.band(ax, rows, "size", shade, unit(metric), **style)
+        else:  # bands on the levels would mostly show the test set's noise, which the arms share
+            rows, floor = (results.rows(table, arm, metric=metric) for table in ("ensembles", "floors"))
+            ax.plot(rows["size"], unit(metric) * rows.value, color=shade, **style)
             ax.plot(floor["size"], floor.value, color=shade, linestyle=":")
     if differences or metric == "gap":
         canvas.zero(ax)

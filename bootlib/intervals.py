@@ -29,7 +29,7 @@ class Estimate:
 
     value: float
     test: np.ndarray
-    members: dict[object, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    members: dict[object, tuple[np.ndarray, ...]] = field(default_factory=dict)
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         members = dict(self.members)
@@ -45,14 +45,9 @@ class Estimate:
     @staticmethod
     def mean(estimates: list["Estimate"]) -> "Estimate":
         """Of estimates from the same arms, on versions of the same examples."""
-        members = {
-            arm: (
-                np.mean([e.members[arm][0] for e in estimates], 0),
-                np.mean([e.members[arm][1] for e in estimates], 0),
-            )
-            for arm in estimates[0].members
-        }
-        return Estimate(float(np.mean([e.value for e in estimates])), np.mean([e.test for e in estimates], 0), members)
+        values, tests, arms = zip(*((e.value, e.test, e.members) for e in estimates), strict=True)
+        members = {arm: tuple(np.mean([each[arm][part] for each in arms], 0) for part in (0, 1)) for arm in arms[0]}
+        return Estimate(float(np.mean(values)), np.mean(tests, 0), members)
 
     def summary(self) -> dict[str, float]:
         """The value, its standard error, Satterthwaite's degrees of freedom, and the 95% interval."""

@@ -50,9 +50,8 @@ def hardware(device: object = "auto", workers: object = None, threads: object = 
     if device == "cuda" and not visible:
         raise BootlibError("device is cuda, but PyTorch sees no GPU. Use device cpu, or check CUDA_VISIBLE_DEVICES.")
     default = visible or max(joblib.cpu_count() // threads, 1)  # it heeds affinity and a container's quota
-    return Hardware(
-        "cuda" if visible else "cpu", inputs.count("workers", default if workers is None else workers), threads
-    )
+    workers = inputs.count("workers", default if workers is None else workers)
+    return Hardware("cuda" if visible else "cpu", workers, threads)
 
 
 def say(message: str) -> None:
@@ -86,13 +85,10 @@ class Progress:
         self.bar.set_description(status, refresh=False)
         self.bar.update(taken - self.bar.n)
         if self.bar.disable and (event == "trained" or now - self.printed > 60):
-            left = duration((now - self.started) * (self.total - taken) / taken)
+            seconds = (now - self.started) * (self.total - taken) / taken
+            left = f", about {duration(seconds)} left" if seconds else ""
             latest = f" (trained {self.members[key]})" if event == "trained" else ""
-            say(
-                f"{status}, {taken / self.total:.0%} of the steps"
-                + f", about {left} left" * (taken < self.total)
-                + latest
-            )
+            say(f"{status}, {taken / self.total:.0%} of the steps{left}{latest}")
             self.printed = now
 
 

@@ -12,7 +12,7 @@ from bootlib.recipes import Recipe
 
 TRAINER_VERSION = 1  # raise it with any change to train.py or models.py that changes a result
 BUDGETS = ("epochs", "steps")
-FRACTIONS = (sampling.CLASSIC, 0.7, 0.8, 0.9, 0.99)
+FRACTIONS = (sampling.CLASSIC_FRACTION, 0.7, 0.8, 0.9, 0.99)
 # Fields that are left out of the key at these values, so that adding one keeps the stored keys.
 NEUTRAL = {"shared_init": False, "model_fingerprint": ""}
 
@@ -40,7 +40,7 @@ class Arm:
     @property
     def serves_both_budgets(self) -> bool:
         """With exactly n draws, equal epochs are equal steps."""
-        return self.fraction == 1 or (self.scheme, self.fraction) == ("bootstrap", sampling.CLASSIC)
+        return self.fraction == 1 or (self.scheme, self.fraction) == ("bootstrap", sampling.CLASSIC_FRACTION)
 
     def __str__(self) -> str:
         names = {"full": "deep ensemble", "bayesian": "Bayesian bootstrap"}
@@ -49,7 +49,7 @@ class Arm:
         return name + budget + (", one initialisation" if self.shared_init else "")
 
 
-DEEP = Arm()
+DEEP, CLASSIC = Arm(), Arm("bootstrap", sampling.CLASSIC_FRACTION)
 
 
 def paper_arms(without_replacement: bool) -> list[Arm]:

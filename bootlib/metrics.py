@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+SCORES = ("accuracy", "nll", "brier", "ece")  # what every summary shows
 TINY = np.finfo(np.float64).tiny  # keeps the NLL of an impossible label finite, at 708 nats
 
 

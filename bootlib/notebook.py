@@ -54,12 +54,8 @@ def load(
     table = "ensembles" if chapter == "paper" else chapter
     found = {name: results.find(str(sources.known_name(name)), scale, table) for name in names}
     if dataset is None and not any(found.values()) and (sample := results.find("fashion_sample", scale, table)):
-        say(
-            [
-                f"This build has no {' or '.join(map(sources.title, names))}. It shows the embedded sample of "
-                "Fashion-MNIST alone."
-            ]
-        )
+        absent = " or ".join(map(sources.title, names))
+        say([f"This build has no {absent}. It shows the embedded sample of Fashion-MNIST alone."])
         return [sample]
     if missing := [name for name, tables in found.items() if not tables]:
         raise BootlibError(
@@ -97,11 +93,6 @@ def say(sentences: Iterable[str]) -> None:
     # Apart in their own elements, dollar signs in a user's names cannot pair up as math.
     items = (f"<li>{html.escape(sentence).replace('$', '<span>$</span>')}</li>" for sentence in sentences)
     display(HTML(f"<ul>{''.join(items)}</ul>"))
-
-
-def answer(figure: Figure, sentences: Iterable[str], description: str) -> None:
-    show(figure, description)
-    say(sentences)
 
 
 def table(rows: pd.DataFrame, title: str = "") -> None:

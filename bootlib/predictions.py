@@ -36,9 +36,8 @@ def evaluate(predictions: Source, against: Source | None = None) -> pd.DataFrame
 
 
 def _read(source: Source, role: str) -> tuple[np.ndarray, np.ndarray]:
-    name, found = (
-        (role, source) if isinstance(source, Mapping) else (source, arrays.read_npz(Path(source).expanduser()))
-    )
+    name = role if isinstance(source, Mapping) else source
+    found = source if isinstance(source, Mapping) else arrays.read_npz(Path(source).expanduser())
     kinds = [kind for kind in ("logits", "probs") if kind in found]
     if len(kinds) != 1 or "labels" not in found:
         raise BootlibError(
@@ -47,9 +46,8 @@ def _read(source: Source, role: str) -> tuple[np.ndarray, np.ndarray]:
     values, labels = np.asarray(found[kinds[0]]), arrays.labels(f"{name}: labels", found["labels"])
     if values.ndim != 3 or values.shape[1] != len(labels) or values.shape[2] < 2 or not values.size:
         raise BootlibError(
-            f"{name}: {kinds[0]} has shape {values.shape}. With these labels it must be [members, "
-            f"{len(labels)}, classes], "
-            "with at least two classes."
+            f"{name}: {kinds[0]} has shape {values.shape}. With these labels it must be "
+            f"[members, {len(labels)}, classes], with at least two classes."
         )
     try:
         with np.errstate(invalid="ignore"):  # check() names the NaN
@@ -60,8 +58,5 @@ def _read(source: Source, role: str) -> tuple[np.ndarray, np.ndarray]:
         raise BootlibError(f"{name}: {str(error).replace('probs holds', kinds[0] + ' holds')}") from None
     probs /= probs.sum(2, keepdims=True)  # half precision leaves the sums a little off
     if zeros := np.count_nonzero(probs[:, np.arange(len(labels)), labels] == 0):
-        launch.say(
-            f"{name}: the label has probability 0 in {zeros} predictions, each counted as 708 nats. Save "
-            "logits instead."
-        )
+        launch.say(f"{name}: the label has probability 0 in {zeros} predictions, each 708 nats. Save logits.")
     return probs, labels

@@ -7,7 +7,8 @@ import pandas as pd
 
 from bootlib import claims, sources
 from bootlib.claims import Evidence
-from bootlib.members import DEEP, Arm
+from bootlib.members import CLASSIC, DEEP, Arm
+from bootlib.metrics import SCORES
 from bootlib.results import Results
 
 METRICS = {
@@ -40,16 +41,17 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def _by_outcome(outcomes: list[tuple[str, str]]) -> str:
+def by_outcome(outcomes: list[tuple[str, str]], word: str = "on") -> str:
+    """Pairs of an outcome and where it holds, grouped by outcome."""
     kinds = dict.fromkeys(kind for kind, _ in outcomes)
-    return "; ".join(f"{kind} on {listed(where for found, where in outcomes if found == kind)}" for kind in kinds)
+    return "; ".join(f"{kind} {word} {listed(where for found, where in outcomes if found == kind)}" for kind in kinds)
 
 
 def finding(about: Sequence[Results]) -> list[str]:
     """The study in three sentences: the classic bootstrap, every fraction at equal steps, and at equal epochs."""
     found: dict[str, list[tuple[str, str]]] = {"classic": [], "steps": [], "epochs": []}
     for results in about:
-        row = Evidence(results, "steps").minus("classic", "accuracy").iloc[0]
+        row = results.row("differences", CLASSIC, metric="accuracy", against="deep", size=results.members)
         outcome = direction(row, "more accurate", "less accurate", "not measurably different")
         found["classic"].append((outcome, f"{results.title} ({effect(row)})"))
         best = {}
@@ -71,9 +73,9 @@ def finding(about: Sequence[Results]) -> list[str]:
                 outcome = "a fraction wins"
             found[budget].append((outcome, where))
     return [
-        f"Against the deep ensemble, the classic bootstrap is {_by_outcome(found['classic'])}.",
-        f"At equal steps, {_by_outcome(found['steps'])}.",
-        f"At equal epochs, the paper's protocol, {_by_outcome(found['epochs'])}.",
+        f"Against the deep ensemble, the classic bootstrap is {by_outcome(found['classic'])}.",
+        f"At equal steps, {by_outcome(found['steps'])}.",
+        f"At equal epochs, the paper's protocol, {by_outcome(found['epochs'])}.",
     ]
 
 
@@ -111,11 +113,11 @@ def comparison(results: Results, arm: Arm) -> str:
     table = training(results, [arm, DEEP]).set_index("Arm").T.iloc[[0, 2]].rename_axis(columns=None)
     table.columns = [f"{arm}".split(",")[0], "deep ensemble "]
     table["difference [95% interval]"] = ""
-    for metric in ("accuracy", "nll", "brier", "ece"):
+    for metric in SCORES:
         values = [format(results.value(each, metric), ".2%" if metric == "accuracy" else ".4f") for each in (arm, DEEP)]
         difference = ""
         if arm != DEEP:
-            row = results.rows("differences", arm, metric=metric, against="deep", size=results.members).iloc[0]
+            row = results.row("differences", arm, metric=metric, against="deep", size=results.members)
             difference = f"{effect(row)} {direction(row)}"
         table.loc[METRICS[metric]] = [*values, difference]
     lines += [table.to_string(), ""]
@@ -133,10 +135,10 @@ def comparison(results: Results, arm: Arm) -> str:
     return "\n".join(lines)
 
 
-def gap(results: Results, budget: str = "epochs") -> list[str]:
+def gap(results: Results) -> list[str]:
     """Whether ECE rises with size, read from the signed gap."""
     sentences = []
-    for arm in (results.family("bootstrap", budget)[0], DEEP):
+    for arm in (CLASSIC, DEEP):
         gaps, ece = (results.rows("ensembles", arm, metric=metric).set_index("size") for metric in ("gap", "ece"))
         lowest, last = ece.value.idxmin(), gaps.iloc[-1]
         text = (
@@ -190,6 +192,6 @@ def evaluation(table: pd.DataFrame) -> str:
     for name, rows in table.groupby("ensemble", sort=False):
         cells = [effect(row, sign="+" * (name == "difference")) for row in rows.itertuples()]
         wide = rows.assign(cell=cells).pivot(index="size", columns="metric", values="cell")
-        wide = wide[["accuracy", "nll", "brier", "ece"]].rename(columns=METRICS).rename_axis(columns=None)
+        wide = wide[list(SCORES)].rename(columns=METRICS).rename_axis(columns=None)
         blocks.append(f"{name}, by ensemble size [95% interval]\n{wide.reset_index().to_string(index=False)}")
     return "\n\n".join(blocks)

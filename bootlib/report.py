@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from bootlib import claims, figures, prose
 from bootlib.members import BUDGETS
+from bootlib.metrics import SCORES
 from bootlib.results import Results
 
 
@@ -54,8 +55,7 @@ def draw(results: Results) -> dict[str, Figure]:
         "Members": figures.members(results, command),
     }
     for budget in BUDGETS:
-        metrics = ("accuracy", "ece", "nll", "brier")
-        drawn[f"Ensemble size at equal {budget}"] = figures.curves([results], metrics, budget, command=command)
+        drawn[f"Ensemble size at equal {budget}"] = figures.curves([results], SCORES, budget, command=command)
     return drawn | {"Calibration": figures.calibration(results, "steps", command)}
 
 

@@ -54,8 +54,13 @@ class Results:
         keys = [name for name in ("scheme", "fraction", "budget", "shared_init") if name in rows]
         return pd.DataFrame([vars(arm) for arm in arms])[keys].merge(rows, on=keys)
 
+    def row(self, table: str, arm: Arm, **where: Any) -> pd.Series:
+        """The arm's one row with these values."""
+        ((_, row),) = self.rows(table, arm, **where).iterrows()
+        return row
+
     def value(self, arm: Arm, metric: str, size: int | None = None) -> float:
-        return self.rows("ensembles", arm, metric=metric, size=size or self.members).value.item()
+        return self.row("ensembles", arm, metric=metric, size=size or self.members).value
 
     def family(self, scheme: str, budget: str = "epochs") -> list[Arm]:
         """The scheme's arms that these results hold, by rising fraction."""

@@ -9,7 +9,7 @@ import numpy as np
 from bootlib import inputs
 
 SCHEMES = ("full", "bootstrap", "subsample", "bayesian")
-CLASSIC = 0.632  # 1 - 1/e, the share of unique points in n draws
+CLASSIC_FRACTION = 0.632  # 1 - 1/e, the share of unique points in n draws
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def canonical(scheme: object, fraction: object) -> tuple[str, float]:
         return name, 1.0
     if name == "full" or share == 1:
         return "full", 1.0
-    return name, CLASSIC if name == "bootstrap" and share == 0.6321 else share
+    return name, CLASSIC_FRACTION if name == "bootstrap" and share == 0.6321 else share
 
 
 def draw(n: int, scheme: str, fraction: float, seed: int) -> Sample:
@@ -51,7 +51,7 @@ def draw(n: int, scheme: str, fraction: float, seed: int) -> Sample:
         indices = np.arange(n)
     elif scheme == "subsample":
         indices = rng.permutation(n)[:unique]
-    elif fraction == CLASSIC:
+    elif fraction == CLASSIC_FRACTION:
         indices = rng.integers(n, size=n)
     else:
         indices = _until_unique(n, unique, rng)

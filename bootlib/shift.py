@@ -8,6 +8,8 @@ from scipy.stats import rankdata
 # Each corruption's strength at severity 5; severity s applies s/5 of it. These are not CIFAR-10-C.
 CORRUPTIONS = {"noise": 0.15, "impulse": 0.1, "blur": 1.5, "contrast": 0.85, "occlusion": 0.6}
 SEVERITIES = range(1, 6)
+SCORES = ("max_probability", "entropy", "mutual_information")
+MEASURES = {"auroc": "AUROC", "fpr95": "False positives at 95%"}
 STRANGERS = {"cifar10": "cifar100", "fashion_mnist": "mnist"}
 
 
@@ -39,13 +41,9 @@ def with_entropy(probs: np.ndarray) -> np.ndarray:
 def detection_terms(mean: np.ndarray, strange: np.ndarray) -> dict[str, np.ndarray]:
     """AUROC and FPR95 for three scores, from the members' mean of `with_entropy`."""
     entropy = entr(mean[:, :-1]).sum(1)
-    scores = {"max_probability": -mean[:, :-1].max(1), "entropy": entropy, "mutual_information": entropy - mean[:, -1]}
-    measures = {"auroc": auroc_terms, "fpr95": fpr95_terms}
-    return {
-        f"{measure}/{name}": terms(score, strange)
-        for name, score in scores.items()
-        for measure, terms in measures.items()
-    }
+    scores = dict(zip(SCORES, (-mean[:, :-1].max(1), entropy, entropy - mean[:, -1]), strict=True))
+    measures = dict(zip(MEASURES, (auroc_terms, fpr95_terms), strict=True))
+    return {f"{measure}/{name}": measures[measure](scores[name], strange) for name in scores for measure in measures}
 
 
 def auroc_terms(score: np.ndarray, strange: np.ndarray) -> np.ndarray:

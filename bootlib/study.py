@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from bootlib import arrays, inputs, launch, metrics, recipes, results, sources, tables
-from bootlib.data import Dataset, from_arrays
+from bootlib.data import from_arrays
 from bootlib.inputs import BootlibError
 from bootlib.members import DEEP, Arm, Member, paper_arms
 from bootlib.results import Results
@@ -64,7 +64,7 @@ class Study:
         if size is not None and size not in arrays.SIDES:
             raise BootlibError(f"size must be from 8 to 128 pixels, not {size}.")
         validation = inputs.count("validation", validation, least=0)
-        self.store, self.chapter = Store(store), "paper"
+        self.store = Store(store)
         self._store_option = {"store": store} if store else {}
 
         if isinstance(dataset, Mapping):
@@ -79,13 +79,11 @@ class Study:
         self.data = self.whole.subset(self.recipe.train_size, self.recipe.test_size, validation)
         if "model" in overrides:
             self._check_model()
-        changed = {"members": self.members != default_members and self.members, "seed": self.seed, "size": size}
-        self.options = {
-            name: value for name, value in (changed | {"validation": validation}).items() if value
-        } | overrides
-        self.source = (
-            self.whole.name if self.whole.name in sources.KNOWN or isinstance(dataset, Mapping) else str(dataset)
-        )
+        changed = {"members": self.members != default_members and self.members, "seed": self.seed}
+        changed |= {"size": size or 0, "validation": validation}
+        self.options: dict[str, Any] = {name: value for name, value in changed.items() if value} | overrides
+        named = self.whole.name in sources.KNOWN or isinstance(dataset, Mapping)
+        self.source = self.whole.name if named else str(dataset)
 
     @cached_property
     def hardware(self) -> launch.Hardware:
@@ -103,10 +101,10 @@ class Study:
         if self.recipe.optimizer == "muon" and not re.fullmatch(r"fastnet|cnn[-\d]+", self.recipe.model):
             self.recipe = replace(self.recipe, optimizer="sgd")
 
-    def on(self, data: Dataset, **changes: Any) -> "Study":
-        """The same study on other data, or with these attributes changed."""
+    def but(self, **changes: Any) -> "Study":
+        """The same study with these attributes changed, such as `data` or `seed`."""
         other = copy.copy(self)
-        vars(other).update(data=data, **changes)
+        vars(other).update(changes)
         return other
 
     def arms(self) -> list[Arm]:
@@ -159,7 +157,7 @@ class Study:
     def score(self, arm: Arm) -> dict[str, float]:
         """The whole ensemble's test accuracy, NLL, Brier score and ECE."""
         terms = tables.main_terms(self.predictions(arm)[0].mean(0), self.data.test.y)
-        return {name: float(terms[name].mean()) for name in ("accuracy", "nll", "brier", "ece")}
+        return {name: float(terms[name].mean()) for name in metrics.SCORES}
 
     def results(self, *arms: Arm) -> Results:
         """The tables of these arms and the deep ensemble, or of all arms. Every member must be trained."""
@@ -217,13 +215,10 @@ class Study:
 
     def command(self, verb: str) -> str:
         words = ["bootlib", verb, "--dataset", self.source, "--scale", str(self.scale)]
-        options = self.options | ({} if self.chapter == "paper" else {"chapter": self.chapter})
         # An export's command is published with its tables, so it names no folder of this machine's store.
-        for name, value in (options | ({} if verb == "export" else self._store_option)).items():
-            flag = name.replace("_", "-")
-            words += (
-                [f"--{flag}" if value else f"--no-{flag}"] if isinstance(value, bool) else [f"--{flag}", str(value)]
-            )
+        for name, value in (self.options | ({} if verb == "export" else self._store_option)).items():
+            flag = ("--no-" if value is False else "--") + name.replace("_", "-")
+            words += [flag] if isinstance(value, bool) else [flag, str(value)]
         return shlex.join(words)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bootlib import metrics
 from bootlib.intervals import Estimate, means, size_curve, subsets
-from bootlib.members import DEEP, FRACTIONS, Arm
+from bootlib.members import CLASSIC, DEEP, FRACTIONS, Arm
 
 Rows = list[dict[str, Any]]
 Curve = dict[tuple[int, str], Estimate]
@@ -79,7 +79,7 @@ def _one_arm(arm: Arm, probs: np.ndarray, records: Rows, labels: np.ndarray) -> 
         facts = {name: record[name] for name in ("key", "unique", "draws", "steps", "own_accuracy", "seconds")}
         scores = {name: terms.mean() for name, terms in main_terms(member, labels).items()}
         made["members"].append({"member": index} | facts | scores)
-    if arm in (DEEP, Arm("bootstrap", FRACTIONS[0])):
+    if arm in (DEEP, CLASSIC):
         made |= {"reliability": list(_reliability(probs, labels)), "floors": list(_floors(probs))}
     return curve, made
 

@@ -154,8 +154,9 @@ class Run:
             )
 
 
-def load_weights(model: nn.Module, arrays: dict[str, np.ndarray]) -> None:
+def load_weights(model: nn.Module, arrays: dict[str, np.ndarray]) -> nn.Module:
     model.load_state_dict({name: torch.tensor(arrays[f"model.{name}"]) for name in model.state_dict()})
+    return model
 
 
 def _to_numpy(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:

@@ -7,12 +7,12 @@ import pandas as pd
 
 from bootlib import launch, metrics, tables
 from bootlib.inputs import BootlibError
+from bootlib.metrics import SCORES
 from bootlib.results import Results
 from bootlib.study import Study
 
 DEVIATIONS = 4
 ROUNDING = 2e-5  # tables keep six digits
-SCORES = ("accuracy", "nll", "brier", "ece")
 
 
 def check(shipped: Results, count: int, device: str = "auto", workers: int | None = None) -> pd.DataFrame:

@@ -100,15 +100,7 @@ def environment(device: torch.device) -> dict[str, Any]:
 
 def _commit() -> str:
     # Naming the folder keeps an installed copy from reporting some other repository around it.
-    git = [
-        "git",
-        "--git-dir",
-        str(Path(__file__).parents[1] / ".git"),
-        "describe",
-        "--always",
-        "--dirty",
-        "--abbrev=12",
-    ]
+    git = ["git", "--git-dir=.git", "describe", "--always", "--dirty", "--abbrev=12"]
     with suppress(OSError):
         return subprocess.run(git, cwd=Path(__file__).parents[1], capture_output=True, text=True).stdout.strip()
     return ""

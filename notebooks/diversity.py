@@ -20,7 +20,8 @@
 #
 # The first term is the members' mean loss, and the second their diversity: the distance between each pair of dots
 # below. Resampling pays only if it adds more diversity than member loss. Disagreement is the chance that two members
-# predict different classes. Starred arms start all members from one initialisation; their batch order still differs.
+# predict different classes. Starred arms start all members from one initialisation; their batch order still differs,
+# and their intervals hold for that one initialisation.
 #
 # Bagging is known to help decision trees, so unpruned trees go through the same sampler, on every other row and
 # column of pixels. A plain tree has no randomness of its own. A random tree tries a random subset of the pixels at
@@ -36,7 +37,7 @@ device = None
 workers = None
 
 # %% tags=["remove-input"]
-from bootlib import answers, notebook
+from bootlib import answers, beyond_figures, notebook
 
 notebook.check_parameters()
 options = {"members": members, "seed": seed, "device": device, "workers": workers}
@@ -46,4 +47,5 @@ about = notebook.evidence(about)
 
 # %% tags=["remove-input"]
 for results in about:
-    notebook.answer(*answers.diversity(results, command), "Member loss, ensemble loss and disagreement")
+    notebook.show(beyond_figures.diversity(results, command), "Member loss, ensemble loss and disagreement")
+    notebook.say(answers.diversity(results))

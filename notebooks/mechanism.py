@@ -29,7 +29,7 @@ device = None
 workers = None
 
 # %% tags=["remove-input"]
-from bootlib import answers, notebook
+from bootlib import answers, beyond_figures, notebook
 
 notebook.check_parameters()
 options = {"members": members, "seed": seed, "device": device, "workers": workers}
@@ -38,4 +38,6 @@ command = notebook.command("mechanism", dataset=dataset, scale=scale, train=trai
 about = notebook.evidence(about)
 
 # %% tags=["remove-input"]
-notebook.answer(*answers.mechanism(about, command), "Each arm minus the deep ensemble")
+notebook.show(beyond_figures.mechanism(about, command), "Each arm minus the deep ensemble")
+for results in about:
+    notebook.say(answers.mechanism(results))

@@ -31,7 +31,7 @@ device = None
 workers = None
 
 # %% tags=["remove-input"]
-from bootlib import answers, notebook
+from bootlib import answers, beyond_figures, notebook
 
 notebook.check_parameters()
 options = {"members": members, "seed": seed, "device": device, "workers": workers}
@@ -40,4 +40,6 @@ command = notebook.command("out_of_bag", dataset=dataset, scale=scale, train=tra
 about = notebook.evidence(about)
 
 # %% tags=["remove-input"]
-notebook.answer(*answers.out_of_bag(about, command), "Errors of out-of-bag accuracy and temperature")
+notebook.show(beyond_figures.out_of_bag(about, command), "Errors of out-of-bag accuracy and temperature")
+for results in about:
+    notebook.say(answers.out_of_bag(results))

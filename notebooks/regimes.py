@@ -14,7 +14,7 @@
 # Test labels stay clean, and the recipe is not tuned again.
 #
 # The intervals hold for all cells at once. A cell that the bootstrap wins is trained again, with new seeds and new
-# label noise, and counts as confirmed only if it wins again.
+# label noise, and counts as confirmed only if it wins again. The training and test images stay the same.
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is Fashion-MNIST
@@ -26,7 +26,7 @@ device = None
 workers = None
 
 # %% tags=["remove-input"]
-from bootlib import answers, notebook
+from bootlib import answers, beyond_figures, notebook
 
 notebook.check_parameters()
 options = {"members": members, "seed": seed, "device": device, "workers": workers}
@@ -36,4 +36,5 @@ about = notebook.evidence(about)
 
 # %% tags=["remove-input"]
 for results in about:
-    notebook.answer(*answers.regimes(results, command), "A map of bootstrap minus deep ensemble")
+    notebook.show(beyond_figures.regimes(results, command), "A map of bootstrap minus deep ensemble")
+    notebook.say(answers.regimes(results))

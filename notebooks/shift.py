@@ -27,7 +27,7 @@ device = None
 workers = None
 
 # %% tags=["remove-input"]
-from bootlib import answers, notebook
+from bootlib import answers, beyond_figures, notebook
 
 notebook.check_parameters()
 options = {"members": members, "seed": seed, "device": device, "workers": workers}
@@ -37,17 +37,21 @@ about = notebook.evidence(about)
 
 # %% tags=["remove-input"]
 for results in about:
-    notebook.answer(*answers.corruptions(results, command), "Accuracy, NLL and ECE against severity")
+    notebook.show(beyond_figures.corruptions(results, command), "Accuracy, NLL and ECE against severity")
+    notebook.say(answers.corruptions(results))
 
 # %% [markdown]
 # ## Another data set
 #
 # The ensembles also see the test images of a data set that they were not trained on, and flag them by a low maximum
 # probability, a high entropy, or a high mutual information. Higher AUROC is better. False positives are the foreign
-# images that pass the threshold which 95% of the familiar ones pass, so lower is better.
+# images that pass the threshold which 95% of the familiar ones pass, so lower is better. The sentences' six
+# intervals for a data set hold at once.
 
 # %% tags=["remove-input"]
 if paired := [results for results in about if "ood" in results.tables]:
-    notebook.answer(*answers.detection(paired, command), "AUROC and false positives for three scores")
+    notebook.show(beyond_figures.detection(paired, command), "AUROC and false positives for three scores")
+    for results in paired:
+        notebook.say(answers.detection(results))
 else:
     notebook.say(["Not run: these results have no second data set to be set against."])

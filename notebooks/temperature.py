@@ -17,7 +17,7 @@
 # a difference not resolved whose bar just clears zero.
 #
 # An arm's worth is the size of the deep ensemble, also scaled, that has the same NLL. It is read off the measured
-# sizes, so a worth of 1 means "at most 1", and a worth at the top of the axis means "at least that many".
+# sizes, so a dot at 1 means "at most 1", and one at the top of the axis means "at least that many".
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is CIFAR-10 and Fashion-MNIST
@@ -29,7 +29,7 @@ device = None
 workers = None
 
 # %% tags=["remove-input"]
-from bootlib import answers, notebook
+from bootlib import answers, beyond_figures, notebook
 
 notebook.check_parameters()
 options = {"members": members, "seed": seed, "device": device, "workers": workers}
@@ -38,4 +38,8 @@ command = notebook.command("temperature", dataset=dataset, scale=scale, train=tr
 about = notebook.evidence(about)
 
 # %% tags=["remove-input"]
-notebook.answer(*answers.temperature(about, command), "NLL differences before and after scaling, and worth in members")
+notebook.show(
+    beyond_figures.temperature(about, command), "NLL differences before and after scaling, and worth in members"
+)
+for results in about:
+    notebook.say(answers.temperature(results))

@@ -4,7 +4,7 @@ import pytest
 from helpers import toy_arrays, train_here
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from bootlib import Study, answers, beyond, metrics, shift, temperature
+from bootlib import Results, Study, answers, beyond, metrics, shift, temperature
 from bootlib.intervals import Estimate, pool
 from bootlib.out_of_bag import OutOfBag
 
@@ -93,14 +93,14 @@ def test_the_adjusted_estimate_is_nearer_the_full_ensemble():
 
 def test_out_of_bag_is_at_chance_on_memorised_random_labels():
     study = Study("fashion_sample", "smoke", epochs=25)
-    study = study.on(study.data.with_label_noise(0.9, 0))
+    study = study.but(data=study.data.with_label_noise(0.9, 0))
     train_here(study, beyond.CLASSIC)
     assert all(stored.record["own_accuracy"] > 0.8 for stored in study.stored(beyond.CLASSIC))
     estimate = beyond._bag_estimates(study, beyond.CLASSIC)["accuracy_raw"].summary()
     assert estimate["low"] < 0.1 < estimate["high"] < 0.2
 
 
-@pytest.mark.parametrize(("again", "words"), [(0.05, "wins again on fresh seeds"), (0.001, "No win is confirmed")])
+@pytest.mark.parametrize(("again", "words"), [(0.05, "in 1 of 9 cells, and loses in 8"), (0.001, "in none of 9 cells")])
 def test_a_win_counts_only_on_fresh_seeds(again, words, smoke):
     study = Study("fashion_sample", "smoke")
     row = vars(beyond.CLASSIC) | {"metric": "accuracy", "against": "deep", "se": 0.005, "df": 50, "run": "first"}
@@ -112,5 +112,36 @@ def test_a_win_counts_only_on_fresh_seeds(again, words, smoke):
     assert (cell, fresh.seed) == ((75, 0.4), 1)
     assert fresh.data.fingerprint != beyond._cells(study)[cell].data.fingerprint
     rows.append(row | {"train_size": 75, "noise": 0.4, "value": again, "run": "fresh"})
-    _, sentences = answers.regimes(type(smoke)(smoke.manifest, {"regimes": pd.DataFrame(rows)}), "")
-    assert words in sentences[-1]
+    sentences = answers.regimes(Results(smoke.manifest, {"regimes": pd.DataFrame(rows)}))
+    assert words in sentences[0]
+    assert ("not confirmed" in sentences[1]) == (again < 0.01)
+
+
+def test_worth_is_the_size_at_which_the_deep_ensemble_catches_up():
+    noise = np.array([0.001, -0.001] * 50)
+    found = beyond.worth([Estimate(gap, noise) for gap in (-0.3, -0.1, 0.1, 0.2)])
+    reach = Estimate(0, noise).summary()["high"] / 0.2  # the gap rises by 0.2 a member there
+    assert found == pytest.approx({"value": 2.5, "low": 2.5 - reach, "high": 2.5 + reach})
+    assert beyond.worth([Estimate(gap, noise) for gap in (-0.3, -0.2, -0.1)])["low"] == 3
+
+
+@pytest.mark.parametrize(
+    ("after", "words"), [(0.05, "changes no outcome"), (0.0, "reverses no ranking"), (-0.05, "reverses the ranking")]
+)
+def test_the_answer_on_scaling_follows_its_table(after, words, smoke):
+    rows = [
+        vars(arm) | {"stage": stage, "metric": "nll", "against": "deep", "value": value, "se": 0.005, "df": 50}
+        for arm in beyond.BOOTSTRAPS
+        for stage, value in (("before", 0.05), ("after", after))
+    ]
+    rows += [vars(arm) | {"metric": "worth", "value": 2.5, "low": 1, "high": 3} for arm in beyond.BOOTSTRAPS]
+    answer, worth = answers.temperature(Results(smoke.manifest, {"temperature": pd.DataFrame(rows)}))
+    assert words in answer
+    assert "2.5 [≤1, ≥3] at 0.632" in worth
+
+
+def test_a_corruption_of_no_strength_gives_the_stored_predictions(trained, monkeypatch):
+    monkeypatch.setattr(shift, "CORRUPTIONS", {"noise": 0.0})
+    table = beyond.results(trained, " Shift")["shift"]
+    values = table.pivot(index=["scheme", "metric", "against"], columns=["corruption", "severity"], values="value")
+    np.testing.assert_allclose(values.sub(values["none", 0], axis=0), 0, atol=1e-6)
