@@ -2,11 +2,12 @@
 
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from bootlib.inputs import BootlibError
@@ -24,13 +25,17 @@ def check_bytes(source: object, size: int) -> None:
         )
 
 
-def read_npz(path: Path) -> dict[str, np.ndarray]:
+def read_npz(path: Path, wanted: Collection[str]) -> dict[str, np.ndarray]:
+    """The wanted arrays, in any letter case. The others are not read, and are listed as empty."""
     try:
         with zipfile.ZipFile(path) as archive:
-            check_bytes(path, sum(entry.file_size for entry in archive.infolist()))
-            names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
+            sizes = {
+                entry.filename[:-4]: entry.file_size for entry in archive.infolist() if entry.filename[-4:] == ".npy"
+            }
+        read = [name for name in sizes if name.lower() in wanted]
+        check_bytes(path, sum(sizes[name] for name in read))
         with np.load(path, allow_pickle=False) as file:
-            return {name: _read_array(path, file, name) for name in names}
+            return {name: _read_array(path, file, name) if name in read else np.empty(0) for name in sizes}
     except FileNotFoundError:
         raise BootlibError(f"{path} does not exist. Check the path.") from None
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
@@ -49,7 +54,7 @@ def _read_array(path: Path, file: Mapping[str, np.ndarray], name: str) -> np.nda
 
 def images(splits: dict[str, np.ndarray]) -> list[np.ndarray]:
     """Each split as uint8 [images, height, width, 1 or 3]. All splits must share one pixel range."""
-    splits = {name: _channels_last(name, np.asarray(x)) for name, x in splits.items()}
+    splits = {name: _channels_last(name, _array(name, x)) for name, x in splits.items()}
     unit = {name: x.dtype.kind in "fb" and x.max() <= 1 for name, x in splits.items()}
     if len(set(unit.values())) > 1:
         ranges = ", ".join(f"{name} is in [0, {1 if small else 255}]" for name, small in unit.items())
@@ -60,6 +65,15 @@ def images(splits: dict[str, np.ndarray]) -> list[np.ndarray]:
         if x.dtype != np.uint8:
             splits[name] = np.rint(x.astype(np.float32) * (255 if unit[name] else 1)).astype(np.uint8)
     return list(splits.values())
+
+
+def _array(name: str, values: ArrayLike) -> np.ndarray:
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise BootlibError(
+            f"The items of {name} differ in shape. Make them alike, or save images in class folders and use --size."
+        ) from None
 
 
 def _channels_last(name: str, x: np.ndarray) -> np.ndarray:
@@ -90,8 +104,11 @@ def resize(x: np.ndarray, size: int) -> np.ndarray:
 
 def labels(name: str, y: np.ndarray) -> np.ndarray:
     """One whole number or string for each example, from a vector, a column or one-hot rows."""
-    y = np.asarray(y)
-    if pd.isna(y).any() or (y.dtype.kind == "f" and np.isinf(y).any()):
+    y = _array(name, y)
+    y = np.char.decode(y) if y.dtype.kind == "S" else y
+    # Among strings, a missing label has usually been turned into text.
+    missing = np.isin(y.astype(str), ("", "nan", "<NA>")) if y.dtype.kind in "UO" else ~np.isfinite(y)
+    if missing.any() or pd.isna(y).any():
         raise BootlibError(f"{name} holds NaN, missing or infinite labels. Remove those examples.")
     if y.ndim == 2 and y.shape[1] == 1:
         y = y[:, 0]
@@ -99,8 +116,8 @@ def labels(name: str, y: np.ndarray) -> np.ndarray:
         y = y.argmax(1)
     if y.ndim != 1:
         raise BootlibError(f"{name} has shape {y.shape} and is not one-hot. Give one class for each example.")
-    if y.dtype.kind in "SUO":
-        return np.char.decode(y) if y.dtype.kind == "S" else y.astype(str)
+    if y.dtype.kind in "UO":
+        return y.astype(str)
     if (y != y.astype(np.int64)).any():
         raise BootlibError(f"{name} holds fractions. Labels must be whole numbers or strings.")
     return y.astype(np.int64)

@@ -65,7 +65,7 @@ class Evidence:
         return accuracy_margin(self.results)
 
     def arms(self, which: str) -> list[Arm]:
-        single = {"deep": [DEEP], "classic": [CLASSIC], "least": [Arm("subsample", CLASSIC.fraction)]}
+        single = {"deep": [DEEP], "classic": [CLASSIC], "least": [Arm("subsample")]}
         return single.get(which) or self.results.family(which, self.budget)
 
     def minus(self, which: str, metric: str, against: str = "deep", first: int | None = None) -> pd.DataFrame:

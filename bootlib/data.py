@@ -104,7 +104,7 @@ def from_arrays(name: str, given: dict[str, np.ndarray], size: int | None = None
         )
     classes = tuple(sorted({str(label) for label in ys[0]}, key=_natural))
     if len(classes) < 2:
-        raise BootlibError(f"{keys[1]} has only one class. A study needs at least two.")
+        raise BootlibError(f"{keys[1]} has only one class, {classes[0]!r}. A study needs at least two.")
     if unseen := sorted({str(label) for label in ys[-1]} - set(classes)):
         raise BootlibError(f"{keys[-1]} has the class {unseen[0]!r}, which {keys[1]} lacks. Add or remove it.")
     numbers = {label: number for number, label in enumerate(classes)}
@@ -124,9 +124,10 @@ def _natural(label: str) -> tuple[int, int, str]:
 
 
 def _hold_out(split: Split) -> tuple[Split, Split]:
-    rng, held = np.random.default_rng(0), np.zeros(len(split), bool)
+    # One shuffle for all classes, so that the split does not depend on their names.
+    order, held = np.random.default_rng(0).permutation(len(split)), np.zeros(len(split), bool)
     for label in np.unique(split.y):
-        rows = rng.permutation(np.flatnonzero(split.y == label))
+        rows = order[split.y[order] == label]
         held[rows[: round(TEST_SHARE * len(rows))]] = True
     if not held.any():
         raise BootlibError("There are too few images to hold out a test split. Add more, or give one.")

@@ -17,25 +17,32 @@ FRACTIONS = (sampling.CLASSIC_FRACTION, 0.7, 0.8, 0.9, 0.99)
 NEUTRAL = {"shared_init": False, "model_fingerprint": ""}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Arm:
-    """One way to build an ensemble. `Arm()` is the deep ensemble.
+    """One way to build an ensemble. `Arm()` is the deep ensemble, and `Arm("bootstrap")` the classic bootstrap.
 
     At the budget `epochs`, steps grow with the draws; at `steps`, every arm takes the deep ensemble's.
     With `shared_init`, the arm's members start from the same weights.
     """
 
-    scheme: str = "full"
-    fraction: float = 1.0
-    budget: str = "epochs"
-    shared_init: bool = False
+    scheme: str
+    fraction: float
+    budget: str
+    shared_init: bool
 
-    def __post_init__(self) -> None:
-        scheme, fraction = sampling.canonical(self.scheme, self.fraction)
-        object.__setattr__(self, "scheme", scheme)
-        object.__setattr__(self, "fraction", fraction)
-        budget = inputs.choice("budget", self.budget, BUDGETS)
-        object.__setattr__(self, "budget", "epochs" if self.serves_both_budgets else budget)
+    def __init__(
+        self,
+        scheme: str | None = None,
+        fraction: float | None = None,
+        budget: str = "epochs",
+        shared_init: bool = False,
+    ) -> None:
+        default = "full" if fraction is None else "bootstrap"
+        scheme, fraction = sampling.canonical(
+            default if scheme is None else scheme, sampling.CLASSIC_FRACTION if fraction is None else fraction
+        )
+        vars(self).update(scheme=scheme, fraction=fraction, budget=inputs.choice("budget", budget, BUDGETS))
+        vars(self).update(budget="epochs" if self.serves_both_budgets else self.budget, shared_init=shared_init)
 
     @property
     def serves_both_budgets(self) -> bool:
@@ -49,7 +56,7 @@ class Arm:
         return name + budget + (", one initialisation" if self.shared_init else "")
 
 
-DEEP, CLASSIC = Arm(), Arm("bootstrap", sampling.CLASSIC_FRACTION)
+DEEP, CLASSIC = Arm(), Arm("bootstrap")
 
 
 def paper_arms(without_replacement: bool) -> list[Arm]:

@@ -11,6 +11,7 @@ from bootlib.inputs import BootlibError
 from bootlib.intervals import size_curve
 
 Source = str | Path | Mapping[str, np.ndarray]
+KEYS = ("labels", "logits", "probs")
 
 
 def evaluate(predictions: Source, against: Source | None = None) -> pd.DataFrame:
@@ -37,7 +38,7 @@ def evaluate(predictions: Source, against: Source | None = None) -> pd.DataFrame
 
 def _read(source: Source, role: str) -> tuple[np.ndarray, np.ndarray]:
     name = role if isinstance(source, Mapping) else source
-    found = source if isinstance(source, Mapping) else arrays.read_npz(Path(source).expanduser())
+    found = source if isinstance(source, Mapping) else arrays.read_npz(Path(source).expanduser(), KEYS)
     kinds = [kind for kind in ("logits", "probs") if kind in found]
     if len(kinds) != 1 or "labels" not in found:
         raise BootlibError(

@@ -3,7 +3,7 @@
 import copy
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from bootlib import arrays, inputs, launch, metrics, recipes, results, sources, tables
-from bootlib.data import from_arrays
 from bootlib.inputs import BootlibError
 from bootlib.members import DEEP, Arm, Member, paper_arms
 from bootlib.results import Results
@@ -67,10 +66,7 @@ class Study:
         self.store = Store(store)
         self._store_option = {"store": store} if store else {}
 
-        if isinstance(dataset, Mapping):
-            self.whole = from_arrays("your arrays", sources.layout(dict(dataset), "The dict"), size)
-        else:
-            self.whole = sources.load(dataset, size)
+        self.whole = sources.load(dataset, size)
         self.recipe = replace(recipes.recipe(self.scale, self.whole.name), **overrides)
         if (available := len(self.whole.train) - validation) < len(self.whole.classes):
             raise BootlibError(f"validation is {validation}, of {len(self.whole.train):,} training images. Lower it.")
@@ -111,9 +107,17 @@ class Study:
         """Every arm of the replication."""
         return paper_arms(without_replacement=self.data.name in ("cifar10", "cifar100", "fashion_sample"))
 
+    def _distinct(self, arms: Sequence[Arm]) -> list[Arm]:
+        """These arms, once each, or else all."""
+        if wrong := [arm for arm in arms if not isinstance(arm, Arm)]:
+            raise BootlibError(
+                f'Give each arm as an argument of its own, like Arm("bootstrap", 0.7), not {wrong[0]!r}.'
+            )
+        return list(dict.fromkeys(arms or self.arms()))
+
     def members_of(self, *arms: Arm) -> list[Member]:
         about = self.recipe, self.data.fingerprint, len(self.data.train)
-        return [Member(*about, arm, self.seed, index) for arm in dict.fromkeys(arms) for index in range(self.members)]
+        return [Member(*about, arm, self.seed, index) for arm in self._distinct(arms) for index in range(self.members)]
 
     def missing(self, *arms: Arm) -> list[Member]:
         states = {member: self.store.state(member.key) for member in self.members_of(*arms)}
@@ -123,11 +127,11 @@ class Study:
 
     def train(self, *arms: Arm) -> int:
         """Train what the store lacks of these arms, or of all arms. Return the number of members trained."""
-        arms = tuple(dict.fromkeys(arms or self.arms()))
+        arms = tuple(self._distinct(arms))
         missing, total = self.missing(*arms), len(arms) * self.members
         launch.say(self.describe())
-        if (steps := self.members_of(DEEP)[0].steps) < FEW_STEPS and self.scale != "smoke":
-            launch.say(f"Warning: {steps} steps leave a member undertrained. Raise epochs, or lower batch_size.")
+        for warning in self.warnings():
+            launch.say(f"Warning: {warning}")
         if not missing:
             launch.say(f"All {total} members are in the store; nothing to train.")
             return 0
@@ -161,7 +165,7 @@ class Study:
 
     def results(self, *arms: Arm) -> Results:
         """The tables of these arms and the deep ensemble, or of all arms. Every member must be trained."""
-        chosen = list(dict.fromkeys([DEEP, *arms] if arms else self.arms()))
+        chosen = self._distinct([DEEP, *arms] if arms else ())
         records: list[dict[str, Any]] = []
 
         def predictions(arm: Arm) -> tuple[np.ndarray, list[dict[str, Any]]]:
@@ -169,7 +173,9 @@ class Study:
             records.extend(own)  # so that each file is read once
             return probs, own
 
-        return self.package(tables.build(chosen, predictions, self.data.test.y), records)
+        found = self.package(tables.build(chosen, predictions, self.data.test.y), records)
+        found.manifest["warnings"] = self.warnings(found.value(DEEP, "accuracy"))
+        return found
 
     def run(self, *arms: Arm) -> Results:
         """Train these arms and the deep ensemble, or all arms, and return their results."""
@@ -194,6 +200,7 @@ class Study:
             "recipe": asdict(self.recipe),
             "fingerprint": self.data.fingerprint,
             "train_images": len(self.data.train),
+            "available_train_images": len(self.whole.train),
             "test_images": len(self.data.test),
             "classes": len(self.data.classes),
             "note": self.data.note,
@@ -205,12 +212,22 @@ class Study:
             return Results(manifest | provenance | {"tables": {name: {} for name in made}}, made)
         return Results(manifest | {"tables": dict.fromkeys(made, provenance)}, made)
 
+    def warnings(self, accuracy: float = 1) -> list[str]:
+        """Reasons to doubt the results, given the deep ensemble's accuracy if it is known."""
+        found, guess = [], np.bincount(self.data.test.y).max() / len(self.data.test)
+        if (steps := self.members_of(DEEP)[0].steps) < FEW_STEPS and self.scale != "smoke":
+            found.append(f"{steps} steps leave a member undertrained. Raise epochs, or lower batch_size.")
+        if accuracy < min(guess + 0.02, 1):
+            found.append(f"The deep ensemble scores {accuracy:.1%}, and always guessing one class scores {guess:.1%}.")
+        return found
+
     def describe(self) -> str:
-        data = self.data
+        data, more = self.data, ", …" * (len(self.data.classes) > 3)
+        names = "" if data.name in sources.KNOWN else f" ({', '.join(data.classes[:3])}{more})"
         return (
             f"{sources.title(data.name)}: {self.scale} scale, {self.recipe.model}, {len(data.train):,} of "
             f"{len(self.whole.train):,} training images, {len(data.test):,} test images, {len(data.classes)} "
-            f"classes. {data.note}"
+            f"classes{names}. {data.note}"
         ).strip()
 
     def command(self, verb: str) -> str:

@@ -8,7 +8,7 @@ import pytest
 from helpers import toy_arrays, train_here
 from PIL import ExifTags, Image
 
-from bootlib import Arm, BootlibError, Study, arrays, sources
+from bootlib import Arm, BootlibError, Study, arrays, folders, sources
 
 CLEAN = toy_arrays(shape=(9, 12, 3))
 
@@ -41,6 +41,7 @@ FORMS = {
     "strings": changed("y", lambda y: np.array(["ant", "bee", "été"])[y]),
     "bytes": changed("y", lambda y: np.array([b"ant", b"bee", b"cat"])[y]),
     "digits as strings": changed("y", lambda y: np.array(["1", "2", "10"])[y]),
+    "a pickle that is not needed": CLEAN | {"class_names": np.array([{}, None])},
     "from 1": changed("y", lambda y: y + 1),
     "float labels": changed("y", lambda y: y.astype(float)),
     "capital X": {name.replace("x_", "X_"): value for name, value in CLEAN.items()},
@@ -91,7 +92,9 @@ def test_a_missing_test_split_is_made_and_reported(tmp_path):
         (changed("x", lambda x: x[:, :4]), "--size"),
         (changed("x_test", lambda x: x[:, :8]), "--size"),
         (changed("y", lambda y: np.ones((len(y), 3))), "not one-hot"),
-        (changed("y", lambda y: y * 0), "only one class"),
+        (changed("y", lambda y: y * 0), "only one class, '0'"),
+        (changed("y", lambda y: np.array(["a", "b", np.nan])[y]), "y_train holds NaN, missing"),
+        (changed("y", lambda y: np.array([b"a", b"b", b""])[y]), "y_train holds NaN, missing"),
         (changed("y", lambda y: y.astype(object)), "Pickles are never loaded"),
         ({name: CLEAN[name] for name in ("x_train", "y_train", "x_test")}, "It needs x_train"),
     ],
@@ -120,7 +123,7 @@ def test_an_unreadable_image_is_named(tmp_path):
 def test_large_data_is_refused_before_it_is_loaded(tmp_path, monkeypatch):
     monkeypatch.setattr(arrays, "MAX_BYTES", 10_000)
     monkeypatch.setattr(np, "load", None)
-    monkeypatch.setattr(sources, "_pixels", None)
+    monkeypatch.setattr(folders, "_pixels", None)
     np.savez_compressed(tmp_path / "zeros.npz", **changed("x", np.zeros_like))
     for path in (tmp_path / "zeros.npz", write_folder(tmp_path / "folder")):
         with pytest.raises(BootlibError, match="the limit is"):
@@ -139,12 +142,52 @@ def test_any_shape_trains(shape, classes, scale):
     assert not study.recipe.flip
 
 
-def test_splits_under_other_names_are_not_taken_for_classes(tmp_path):
-    for split in ("train", "test"):
-        (write_folder(tmp_path / "clean") / split).rename(tmp_path / f"{split}ing")
-    shutil.rmtree(tmp_path / "clean")
+@pytest.mark.parametrize("names", [("training", "testing"), ("a", "b"), ("seg_train/seg_train", "seg_test/seg_test")])
+def test_splits_under_other_names_are_not_taken_for_classes(names, tmp_path):
+    for split, name in zip(("train", "test"), names, strict=True):
+        shutil.move(write_folder(tmp_path / "clean") / split, tmp_path / "data" / name)
+    (tmp_path / "data/docs").mkdir()
     with pytest.raises(BootlibError, match="look like splits"):
+        sources.load(tmp_path / "data")
+
+
+def test_what_is_not_used_is_named(tmp_path):
+    (write_folder(tmp_path / "f") / "test").rename(tmp_path / "f/val")
+    (tmp_path / "f/train/scans").mkdir()
+    assert sources.load(tmp_path / "f").note.endswith("are held out. Not used: train/scans/, val/.")
+    assert load(tmp_path, FORMS["MedMNIST"]).note == "Not used: val_images."
+
+
+def test_an_image_of_a_rare_kind_is_read_or_named(tmp_path):
+    Image.new("RGB", (12, 9)).save(write_folder(tmp_path) / "train/0/web.jfif")
+    assert len(sources.load(tmp_path).train) == 61
+    (tmp_path / "train/0/phone.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
+    with pytest.raises(BootlibError, match=r"Cannot read the image .*phone\.HEIC"):
         sources.load(tmp_path)
+
+
+def test_the_held_out_images_do_not_depend_on_the_class_names():
+    x, y = CLEAN["x_train"], CLEAN["y_train"]
+    numbered, named = (sources.load({"x_train": x, "y_train": z}) for z in (y, np.array(["zero", "one", "two"])[y]))
+    np.testing.assert_array_equal(numbered.subset(20).train.x, named.subset(20).train.x)
+    np.testing.assert_array_equal(numbered.test.x, named.test.x)
+
+
+def test_python_arguments_of_the_wrong_form_are_named():
+    with pytest.raises(BootlibError, match="dataset is a tuple"):
+        Study((CLEAN["x_train"], CLEAN["y_train"]), "smoke")
+    with pytest.raises(BootlibError, match="items of x_train differ in shape"):
+        Study({"x_train": [np.zeros((8, 8)), np.zeros((9, 9))], "y_train": [0, 1]}, "smoke")
+    for wrong in ("bootstrap", [Arm()]):
+        with pytest.raises(BootlibError, match="Give each arm"):
+            Study(CLEAN, "smoke").run(wrong)
+
+
+def test_an_arm_given_in_part_is_not_the_deep_ensemble():
+    assert Arm("bootstrap") == Arm("bootstrap", 0.632) != Arm()
+    assert Arm("subsample") == Arm("subsample", 0.632)
+    assert Arm(fraction=0.7) == Arm("bootstrap", 0.7)
+    assert Arm("full") == Arm("full", 0.7) == Arm()
 
 
 def test_transparency_is_refused_but_an_opaque_alpha_channel_is_not(tmp_path):

@@ -69,17 +69,27 @@ def test_dropout_resumes_exactly_and_an_edit_changes_the_key(model):
         train_here(study, Arm())
 
 
-@pytest.mark.parametrize("edit", [("stride=1", "stride=2"), ("[0.5]", "[0.4]"), ("ones", "zeros")])
+@pytest.mark.parametrize("edit", [("stride=1", "stride=2"), ("[0.5]", "[0.4]"), ("ones", "zeros"), (":4]", "4:]")])
 def test_an_edit_to_a_helper_changes_the_key(edit, tmp_path, monkeypatch):
     helper = """
 import torch
 from torch import nn
+def crop(x):
+    return x[:, :, :4]
 def layers():
     norm = nn.BatchNorm2d(3)
     norm.running_mean = torch.tensor([0.5]) * torch.ones(3)
     return [nn.Conv2d(3, 3, 3, stride=1), norm, nn.AdaptiveAvgPool2d(1), nn.Flatten()]
 """
-    entry = "from torch import nn\nfrom {} import layers\ndef make(): return nn.Sequential(*layers())"
+    entry = """
+from torch import nn
+from {} import crop, layers
+class Crop(nn.Module):
+    def forward(self, x):
+        return crop(x)
+def make():
+    return nn.Sequential(Crop(), *layers())
+"""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
@@ -91,6 +101,35 @@ def layers():
         recipes.append(Study(toy_arrays(), "smoke", model="fastnet.py:make").recipe)
     assert recipes[0] == recipes[1] != recipes[2]
     assert recipes[0].optimizer == "sgd"  # whatever the file is called
+
+
+LINEAR = "import torch\nfrom torch import nn\ndef net(): return nn.Sequential(nn.Flatten(), nn.Linear(192, 3))\n"
+
+
+def test_a_seed_in_a_model_file_leaves_the_members_apart(model):
+    model.write_text(LINEAR + "torch.manual_seed(42)")
+    study = Study(toy_arrays(), "smoke", model=f"{model}:net")
+    first, second = (next(Trainer(study.data, study.recipe, "cpu").model(seed).parameters()) for seed in (0, 1))
+    assert not torch.equal(first, second)
+    model.write_text(LINEAR + "torch.manual_seed(42)\none = net()\ndef make(): return one")
+    with pytest.warns(UserWarning, match="every member from the same weights"):
+        Study(toy_arrays(), "smoke", model=f"{model}:make")
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("torch.manual_seed(0); return net()", "sets torch's seed"),
+        ("return net().append(nn.Softmax(1))", "probabilities, not logits"),
+        ("return one", "the same layers each time"),
+    ],
+)
+def test_a_model_that_would_mislead_is_refused(body, cause, tmp_path, monkeypatch):
+    (tmp_path / "misleading.py").write_text(f"{LINEAR}one = net()\ndef make(): {body}")
+    monkeypatch.syspath_prepend(tmp_path)
+    sys.modules.pop("misleading", None)
+    with pytest.raises(BootlibError, match=cause):
+        Study(toy_arrays(), "smoke", model="misleading:make")
 
 
 def test_a_model_that_cannot_train_is_named(model):
@@ -173,3 +212,15 @@ def test_a_report_is_self_contained_and_names_stay_text(smoke, tmp_path):
     assert sources == ["data:image"] * 5
     assert len(list(tmp_path.glob("figures/*.pdf"))) == len(list(tmp_path.glob("figures/*.png"))) == 5
     assert (tmp_path / "tables/verdicts.csv").exists()
+
+
+def test_a_report_carries_the_reasons_to_doubt_it(smoke, tmp_path):
+    blank = {name: 0 * values if name[0] == "x" else values for name, values in toy_arrays().items()}
+    study = Study(blank, "laptop", 2, epochs=1)
+    train_here(study, Arm())
+    few, guess = warnings = study.results(Arm()).manifest["warnings"]
+    assert "undertrained" in few
+    assert "scores 33.3%, and always guessing one class scores 33.3%" in guess
+    assert not smoke.manifest["warnings"]
+    page = report.write(Results(smoke.manifest | {"warnings": warnings}, smoke.tables), tmp_path).read_text()
+    assert all(text in page for text in (*warnings, "The data has 6,000 training images"))
