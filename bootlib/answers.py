@@ -4,6 +4,7 @@ import pandas as pd
 
 from bootlib import claims, shift, sources
 from bootlib.beyond import BOOTSTRAPS, SHARED, THINNED, WEIGHTED
+from bootlib.claims import UNRESOLVED
 from bootlib.members import CLASSIC, DEEP, Arm
 from bootlib.prose import by_outcome, direction, effect, listed
 from bootlib.results import Results
@@ -11,8 +12,8 @@ from bootlib.results import Results
 LEARNERS = ("network", "tree", "random tree")
 
 
-def _read(row: pd.Series, *words: str) -> str:
-    return f"{direction(row, *words)} ({effect(row)})"
+def _read(row: pd.Series) -> str:
+    return f"{direction(row, neither='not measurably different')} ({effect(row)})"
 
 
 def mechanism(results: Results) -> list[str]:
@@ -48,8 +49,8 @@ def diversity(results: Results) -> list[str]:
     own = results.row("diversity", DEEP, learner="network", metric="diversity")
     return [
         *sentences,
-        f"The deep ensemble's own diversity is {effect(own, sign='')}. Against it, networks that share one "
-        f"initialisation are {alone} without resampling, and {bagged} with it.",
+        f"The deep ensemble's own diversity is {effect(own, sign='')}. Compared with that, the diversity of networks "
+        f"that share one initialisation is {alone} without resampling, and {bagged} with it.",
     ]
 
 
@@ -88,7 +89,9 @@ def temperature(results: Results) -> list[str]:
         rows = claims.simultaneous(results.rows("temperature", *BOOTSTRAPS, metric="nll", against="deep", stage=stage))
         outcomes[stage] = [(direction(row, "worse", "better"), f"{row.fraction:g}") for row in rows.itertuples()]
     changes = [{before, after} for (before, _), (after, _) in zip(*outcomes.values(), strict=True) if before != after]
-    answer = "reverses no ranking, but changes which are resolved" if changes else "changes no outcome"
+    answer = "reverses no ranking, but changes which are resolved" if changes else "leaves the ranking as it was"
+    if all(outcome == UNRESOLVED for outcome, _ in outcomes["before"] + outcomes["after"]):
+        answer = "has no resolved ranking to change"
     answer = "reverses the ranking at some fraction" if {"worse", "better"} in changes else answer
 
     def size(value: float) -> str:  # a worth is read off the measured sizes, and cannot leave them
@@ -96,7 +99,7 @@ def temperature(results: Results) -> list[str]:
 
     worths = results.rows("temperature", *BOOTSTRAPS, metric="worth").itertuples()
     return [
-        f"{results.title}: scaling {answer}. Before it, the bootstrap's NLL against the deep ensemble's is "
+        f"{results.title}, by NLL against the deep ensemble: scaling {answer}. Before it, the bootstrap is "
         f"{by_outcome(outcomes['before'], 'at')}. After it: {by_outcome(outcomes['after'], 'at')}.",
         f"In deep-ensemble members, {results.members} bootstrap members are worth "
         f"{listed(f'{size(row.value)} [{size(row.low)}, {size(row.high)}] at {row.fraction:g}' for row in worths)}.",
@@ -113,13 +116,14 @@ def out_of_bag(results: Results) -> list[str]:
     temperatures = {"unscaled": "with no scaling", "raw": "with the raw one", "adjusted": "with the adjusted one"}
     covered = results.rows("out_of_bag", *BOOTSTRAPS, metric="coverage", labels="real").itertuples()
     control = results.row("out_of_bag", CLASSIC, metric="accuracy_raw", labels="random")
-    chance = 1 / results.manifest["classes"]
+    chance, kinds = 1 / results.manifest["classes"], {"raw": "raw", "adjusted": "adjusted"}
     return [
         f"{results.title}, classic bootstrap, {found.value['voters']:.1f} voters a point: out-of-bag accuracy minus "
-        f"test accuracy is {each('error', {'raw': 'raw', 'adjusted': 'adjusted'})}.",
+        f"test accuracy is {each('error', kinds)}. The bias from having few voters is {each('bias', kinds)}.",
         f"Test NLL, minus that at a temperature fitted on held-out data, is {each('nll_excess', temperatures)}.",
         f"Coverage is {listed(f'{row.value:.0%} at {row.fraction:g}' for row in covered)}.",
-        f"On random labels the estimate is {effect(control, sign='')}; chance is {chance:.0%}.",
+        f"On random labels the estimate is {effect(control, sign='')}; that is "
+        f"{'consistent with' if control.low <= chance <= control.high else 'not'} chance, {chance:.0%}.",
     ]
 
 
@@ -143,13 +147,16 @@ def cells(results: Results) -> pd.DataFrame:
 def regimes(results: Results) -> list[str]:
     rows = cells(results)
     counts = rows.outcome.value_counts()
-    wins = counts.get("wins, confirmed", 0)
+    wins, losses = counts.get("wins, confirmed", 0), counts.get("loses", 0)
+    nll = claims.simultaneous(results.rows("regimes", metric="nll", against="deep", run="first"))
     return [
-        f"{results.title}: the bootstrap has a confirmed win in {wins or 'none'} of {len(rows)} cells, and loses in "
-        f"{counts.get('loses', 0)}; the other {len(rows) - wins - counts.get('loses', 0)} are not resolved.",
+        f"{results.title}, by accuracy: the bootstrap has a confirmed win in {wins or 'none'} of {len(rows)} cells, "
+        f"and loses in {losses}; the other {len(rows) - wins - losses} are not resolved.",
         *(
             f"With {row.train_size:,} images and {row.noise:.0%} wrong labels it gains {effect(row)}, and on fresh "
             f"seeds {row.fresh}: {row.outcome}."
             for row in rows[rows.fresh != ""].itertuples()
         ),
+        f"By NLL it is ahead in {(nll.high < 0).sum()} cells and behind in {(nll.low > 0).sum()}. "
+        "Only a win in accuracy is run again, so none in NLL is claimed.",
     ]

@@ -19,7 +19,7 @@ from bootlib.tables import Rows, main_terms
 Estimates = dict[Arm, dict[str, Estimate]]
 BOOTSTRAPS = [Arm("bootstrap", fraction, "steps") for fraction in FRACTIONS]
 PAIR = [DEEP, CLASSIC]
-WEIGHTED, THINNED = Arm("bayesian"), Arm("subsample", CLASSIC.fraction, "steps")
+WEIGHTED, THINNED = Arm("bayesian"), Arm("subsample", budget="steps")
 SHARED = [replace(arm, shared_init=True) for arm in PAIR]
 ARMS = {
     "mechanism": [DEEP, WEIGHTED, THINNED, CLASSIC],
@@ -164,7 +164,7 @@ def _shift(study: Study) -> dict[str, Rows]:
         means = {arm: {name: Estimate.mean([each[arm][name] for each in found]) for name in clean[arm]} for arm in PAIR}
         made["shift"] += _rows(means, corruption="mean", severity=severity)
     if other := shift.STRANGERS.get(study.data.name):
-        strangers = sources.load(other).test.head(len(test)).x
+        strangers = sources.load(other, study.options.get("size")).test.head(len(test)).x
         strange = np.arange(len(test) + len(strangers)) >= len(test)
         both = {arm: np.concatenate([study.predictions(arm)[0], predict(arm, strangers)], 1) for arm in PAIR}
         detection = {
@@ -214,6 +214,10 @@ def _bag_estimates(study: Study, arm: Arm) -> dict[str, Estimate]:
     bag = OutOfBag.of(study.predictions(arm, "train")[0], counts, study.data.train.y)
     probs, labels = study.predictions(arm)[0], study.data.test.y
     ensemble, covered = probs.mean(0), Estimate(*pool(1.0 * (counts == 0).any(0)))
+    if not covered.value:
+        return {"coverage": covered}
+    # The same votes on the test points show the estimator's own bias, free of any gap between the two sets.
+    mimic = OutOfBag(probs, bag.unseen[:, np.arange(len(labels)) % len(bag.labels)], labels)
     tested = {name: Estimate(*pool(terms)) for name, terms in main_terms(ensemble, labels).items()}
     best = Estimate(*pool(_calibrated_terms(ensemble, labels)["nll"]))
     found = {"coverage": covered, "voters": Estimate(*pool(1.0 * bag.voters)), "accuracy_test": tested["accuracy"]}
@@ -223,6 +227,7 @@ def _bag_estimates(study: Study, arm: Arm) -> dict[str, Estimate]:
         if not adjusted or bag.voters.mean() >= 1.5:
             found[f"accuracy_{name}"] = Estimate(*pool(bag.accuracy_terms(adjusted)))
             found[f"error_{name}"] = found[f"accuracy_{name}"].minus_independent(tested["accuracy"])
+            found[f"bias_{name}"] = Estimate(*pool(mimic.accuracy_terms(adjusted))) - tested["accuracy"]
             scaled = temperature.scale(ensemble, bag.temperature(adjusted))
             found[f"nll_excess_{name}"] = Estimate(*pool(metrics.nll_terms(scaled, labels))) - best
     return found

@@ -89,16 +89,22 @@ def temperature(about: Sequence[Results], command: str) -> Figure:
     return figure
 
 
-def out_of_bag(about: Sequence[Results], command: str) -> Figure:
-    figure, axes = canvas.grid(2 * len(about), about, STEPS, command)
+def out_of_bag(results: Results, command: str) -> Figure:
+    figure, axes = canvas.grid(4, [results], STEPS, command)
     styles = {"unscaled": (-0.2, {"marker": "x"}), "raw": (0, HOLLOW), "adjusted": (0.2, {})}
-    measures = {"error": "Estimate − test (points)", "nll_excess": "NLL − held-out scaling"}
-    for ax, (results, measure) in zip(axes, ((r, m) for r in about for m in measures), strict=True):
+    panels = {
+        "error": ("Accuracy: the estimate's error", "Estimate − test (points)"),
+        "bias": ("Accuracy: the part due to few voters", "Bias (points)"),
+        "nll_excess": ("Temperature", "NLL − held-out scaling"),
+    }
+    for ax, (measure, (title, text)) in zip(axes, panels.items(), strict=False):
         for kind, (offset, style) in reversed(styles.items()):  # a kind that has every fraction sets the ticks last
             if len(rows := results.rows("out_of_bag", *BOOTSTRAPS, metric=f"{measure}_{kind}", labels="real")):
-                dots(ax, rows, (), offset, 100 if measure == "error" else 1, **style)
+                dots(ax, rows, (), offset, 1 if measure == "nll_excess" else 100, **style)
         canvas.zero(ax)
-        canvas.name(ax, results.title, "Unique fraction", measures[measure])
+        canvas.name(ax, title, "Unique fraction", text)
+    dots(axes[3], results.rows("out_of_bag", *BOOTSTRAPS, metric="coverage", labels="real"), scale=100, marker="s")
+    canvas.name(axes[3], "Points that have a voter", "Unique fraction", "Coverage (%)")
     canvas.legend(axes, [key(kind, **{"marker": "o"} | style) for kind, (_, style) in styles.items()])
     return figure
 

@@ -25,7 +25,7 @@ METRICS = {
 
 def effect(row: Any, points: bool | None = None, sign: str = "+") -> str:
     """A value and its interval. Accuracies are in points; others get two digits of the interval's width."""
-    points = row.metric.startswith(("accuracy", "error")) if points is None else points
+    points = row.metric.startswith(("accuracy", "error", "bias")) if points is None else points
     value, low, high = (x * (100 if points else 1) for x in (row.value, row.low, row.high))
     digits = 2 if points else next((d for d in (2, 3, 4) if high - low >= 10.0 ** (1 - d)), 5 if high > low else 4)
     interval = "" if pd.isna(low) else f" [{low:{sign}.{digits}f}, {high:{sign}.{digits}f}]"

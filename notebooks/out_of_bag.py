@@ -17,6 +17,9 @@
 # are linear in 1/voters, and extrapolates from one voter and all voters to the full size. It needs 1.5 voters a point
 # or more.
 #
+# An estimate's *error* also holds the chance difference between the training and the test images, which moves every
+# fraction alike. Its *bias* does not: for that, the same patterns of voters are applied to the test images themselves.
+#
 # Points that are in every sample have no voter and are left out; coverage is the share that remains. The best
 # temperature is cross-fitted on the test set. These intervals are over points alone, for the very members that were
 # trained, with the fitted temperatures held fixed.
@@ -40,6 +43,6 @@ command = notebook.command("out_of_bag", dataset=dataset, scale=scale, train=tra
 about = notebook.evidence(about)
 
 # %% tags=["remove-input"]
-notebook.show(beyond_figures.out_of_bag(about, command), "Errors of out-of-bag accuracy and temperature")
 for results in about:
+    notebook.show(beyond_figures.out_of_bag(results, command), "Errors of out-of-bag accuracy and temperature")
     notebook.say(answers.out_of_bag(results))

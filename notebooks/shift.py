@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Under shift, and out of distribution
 #
-# Does the bootstrap's extra diversity pay on inputs unlike the training set? The stored members predict on test images
+# Does resampling pay on inputs unlike the training set? The stored members predict on test images
 # with Gaussian noise, impulse noise, blur, lower contrast or a grey patch, each seeded and at five severities. These
 # corruptions are ours, and are **not CIFAR-10-C**: do not compare the numbers with that benchmark's.
 #

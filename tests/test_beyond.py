@@ -91,6 +91,20 @@ def test_the_adjusted_estimate_is_nearer_the_full_ensemble():
     assert abs(adjusted - truth) < abs(raw - truth) / 2
 
 
+def test_a_sample_that_misses_no_point_has_no_estimate():
+    study, arm = Study(toy_arrays(), "smoke", epochs=1), beyond.BOOTSTRAPS[-1]  # 99% of 60 points is all
+    train_here(study, arm)
+    assert {name: estimate.value for name, estimate in beyond._bag_estimates(study, arm).items()} == {"coverage": 0}
+
+
+def test_one_voter_has_the_bias_of_one_member(trained):
+    arm = beyond.BOOTSTRAPS[-1]
+    probs, labels = trained.predictions(arm)[0], trained.data.test.y
+    bias = beyond._bag_estimates(trained, arm)["bias_raw"].summary()
+    expected = (probs.argmax(2) == labels).mean() - metrics.accuracy(probs.mean(0), labels)
+    assert bias["low"] < expected < bias["high"]
+
+
 def test_out_of_bag_is_at_chance_on_memorised_random_labels():
     study = Study("fashion_sample", "smoke", epochs=25)
     study = study.but(data=study.data.with_label_noise(0.9, 0))
@@ -126,7 +140,8 @@ def test_worth_is_the_size_at_which_the_deep_ensemble_catches_up():
 
 
 @pytest.mark.parametrize(
-    ("after", "words"), [(0.05, "changes no outcome"), (0.0, "reverses no ranking"), (-0.05, "reverses the ranking")]
+    ("after", "words"),
+    [(0.05, "leaves the ranking as it was"), (0.0, "reverses no ranking"), (-0.05, "reverses the ranking")],
 )
 def test_the_answer_on_scaling_follows_its_table(after, words, smoke):
     rows = [
