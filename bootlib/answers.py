@@ -6,7 +6,7 @@ from bootlib import claims, shift, sources
 from bootlib.beyond import BOOTSTRAPS, SHARED, THINNED, WEIGHTED
 from bootlib.claims import UNRESOLVED
 from bootlib.members import CLASSIC, DEEP, Arm
-from bootlib.prose import by_outcome, direction, effect, listed
+from bootlib.prose import METRICS, by_outcome, direction, effect, listed
 from bootlib.results import Results
 
 LEARNERS = ("network", "tree", "random tree")
@@ -148,7 +148,12 @@ def regimes(results: Results) -> list[str]:
     rows = cells(results)
     counts = rows.outcome.value_counts()
     wins, losses = counts.get("wins, confirmed", 0), counts.get("loses", 0)
-    nll = claims.simultaneous(results.rows("regimes", metric="nll", against="deep", run="first"))
+    others = []
+    for metric in ("nll", "ece"):
+        found = claims.simultaneous(results.rows("regimes", metric=metric, against="deep", run="first"))
+        others.append(
+            f"by {METRICS[metric]} it is ahead in {(found.high < 0).sum()} and behind in {(found.low > 0).sum()}"
+        )
     return [
         f"{results.title}, by accuracy: the bootstrap has a confirmed win in {wins or 'none'} of {len(rows)} cells, "
         f"and loses in {losses}; the other {len(rows) - wins - losses} are not resolved.",
@@ -157,6 +162,5 @@ def regimes(results: Results) -> list[str]:
             f"seeds {row.fresh}: {row.outcome}."
             for row in rows[rows.fresh != ""].itertuples()
         ),
-        f"By NLL it is ahead in {(nll.high < 0).sum()} cells and behind in {(nll.low > 0).sum()}. "
-        "Only a win in accuracy is run again, so none in NLL is claimed.",
+        f"Of the same cells, {', and '.join(others)}. Only a win in accuracy is run again, so no other is claimed.",
     ]
