@@ -89,10 +89,14 @@ def temperature(results: Results) -> list[str]:
         rows = claims.simultaneous(results.rows("temperature", *BOOTSTRAPS, metric="nll", against="deep", stage=stage))
         outcomes[stage] = [(direction(row, "worse", "better"), f"{row.fraction:g}") for row in rows.itertuples()]
     changes = [{before, after} for (before, _), (after, _) in zip(*outcomes.values(), strict=True) if before != after]
-    answer = "reverses no ranking, but changes which are resolved" if changes else "leaves the ranking as it was"
-    if all(outcome == UNRESOLVED for outcome, _ in outcomes["before"] + outcomes["after"]):
+    if {"worse", "better"} in changes:
+        answer = "reverses the ranking at some fraction"
+    elif changes:
+        answer = "reverses no ranking, but changes which are resolved"
+    elif all(outcome == UNRESOLVED for outcome, _ in outcomes["after"]):
         answer = "has no resolved ranking to change"
-    answer = "reverses the ranking at some fraction" if {"worse", "better"} in changes else answer
+    else:
+        answer = "leaves the ranking as it was"
 
     def size(value: float) -> str:  # a worth is read off the measured sizes, and cannot leave them
         return "≤1" if value == 1 else f"≥{results.members}" if value == results.members else f"{value:.1f}"

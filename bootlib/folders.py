@@ -19,12 +19,15 @@ SPLIT = re.compile(r"(?<![a-z])(train|test|val)(ing|id|idation)?(?![a-z])", re.I
 def read(root: Path, size: int | None) -> tuple[dict[str, np.ndarray], list[str]]:
     """The arrays for `data.from_arrays`, and the folders that were not used."""
     splits = _splits(root)
-    files = {split: [file for folder in _folders(split) for file in _images(folder)] for split in splits}
+    images = {folder: _images(folder) for split in splits for folder in _folders(split)}
+    files = {
+        split: [file for folder in images if folder.parent == split for file in images[folder]] for split in splits
+    }
     if empty := [split for split in splits if not files[split]]:
         raise BootlibError(
             f"{empty[0]} has no images in class folders. Use train/<class>/image.png and test/<class>/image.png."
         )
-    unused = [folder for split in splits for folder in _folders(split) if not _images(folder)]
+    unused = [folder for folder in images if not images[folder]]
     unused += [folder for folder in _folders(root) if splits != [root] and folder not in splits]
     kinds = {_header(file): file for listed in files.values() for file in listed}
     if len(kinds) > 1 and not size:

@@ -54,7 +54,7 @@ def known_name(dataset: object) -> str | None:
 def load(dataset: str | Path | Mapping[str, np.ndarray], size: int | None = None) -> Dataset:
     """The whole data set. `size` resizes every image to size × size."""
     if isinstance(dataset, Mapping):
-        return _from_arrays("The dict", "your arrays", dict(dataset), size)
+        return _checked("The dict", "your arrays", *_layout(dict(dataset), "The dict"), size)
     if not isinstance(dataset, str | os.PathLike | int | float):  # papermill makes a number of a folder named 2024
         raise BootlibError(
             f"dataset is a {type(dataset).__name__}. Give a name, a path, or a dict with x_train and y_train."
@@ -63,17 +63,17 @@ def load(dataset: str | Path | Mapping[str, np.ndarray], size: int | None = None
         return _named(name, size)
     if (path := Path(str(dataset)).expanduser()).is_dir():
         return _checked(path, path.resolve().name + "/", *folders.read(path, size), size)
-    return _from_arrays(path, path.resolve().name, arrays.read_npz(path, KERAS + MEDMNIST), size)
+    return _checked(path, path.resolve().name, *_layout(arrays.read_npz(path, KERAS + MEDMNIST), path), size)
 
 
-def _from_arrays(source: object, name: str, found: dict[str, np.ndarray], size: int | None) -> Dataset:
-    """From the arrays of the Keras or the MedMNIST layout."""
+def _layout(found: dict[str, np.ndarray], source: object) -> tuple[dict[str, np.ndarray], list[str]]:
+    """The arrays of the Keras or the MedMNIST layout, and the names of the others."""
     spelt = {key.lower(): key for key in found}  # X_train is as common as x_train
     for keys in (KERAS, MEDMNIST):
         present = [key for key in keys if key in spelt]
         if present in (list(keys), list(keys[:2])):
             given = {spelt[key]: found[spelt[key]] for key in present}
-            return _checked(source, name, given, [key for key in found if key not in given], size)
+            return given, [key for key in found if key not in given]
     raise BootlibError(
         f"{source} holds {', '.join(found) or 'no arrays'}. It needs {', '.join(KERAS)}, "
         f"or {', '.join(MEDMNIST)}; the two test arrays may both be left out."
@@ -93,15 +93,16 @@ def _named(name: str, size: int | None) -> Dataset:
     folder = Path(__file__).parent / "sample" if name == "fashion_sample" else home("BOOTLIB_DATA", "data")
     path = folder / f"{name}.npz"
     found = arrays.read_npz(path, KERAS + MEDMNIST) if path.exists() else _download(name, path)
-    data = _from_arrays(path, name, found, None)
-    if (data.shape, len(data.classes)) != (shape, classes) or "No test split" in data.note:
+    given, unused = _layout(found, path)
+    data = _checked(path, name, given, unused, None)
+    if (data.shape, len(data.classes)) != (shape, classes) or len(given) < len(KERAS):
         raise BootlibError(
             f"{path} is not {label}, which has a test set and {classes} classes of {shape} images. Replace it."
         )
     if (actual := FINGERPRINTS.get(data.fingerprint)) not in (name, None):
         raise BootlibError(f"{path} holds {title(str(actual))}, not {label}. Rename or replace it.")
     note = "" if actual else f"This copy of {label} differs from the one behind the shipped tables."
-    return replace(_from_arrays(path, name, found, size) if size else data, note=note)
+    return replace(_checked(path, name, given, unused, size) if size else data, note=note)
 
 
 def _download(name: str, path: Path) -> dict[str, np.ndarray]:
