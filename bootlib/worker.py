@@ -48,11 +48,12 @@ def work(members: Iterable[Member], trainer: Trainer, store: Store, report: Repo
 def train(member: Member, trainer: Trainer, store: Store, report: Report) -> None:
     started = saved = reported = time.monotonic()
     interval = float(os.environ.get("BOOTLIB_CHECKPOINT_SECONDS", 30))
-    run, recipe, data = Run(trainer, member), member.recipe, trainer.data
+    recipe, data = member.recipe, trainer.data
     if recipe.model_fingerprint and recipe.model_fingerprint != custom.fingerprint(
         recipe.model, data.shape, len(data.classes)
     ):
         raise BootlibError(f"model {recipe.model} was edited after this study began. Start it again, in a new process.")
+    run = Run(trainer, member)  # after the check, which runs the user's file: a seed in it would reset the GPU's stream
     try:
         if checkpoint := store.read(member.key, "checkpoints"):
             run.restore(checkpoint.arrays)
