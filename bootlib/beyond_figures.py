@@ -54,7 +54,7 @@ def corruptions(results: Results, command: str) -> Figure:
         for ax, arm, against in ((left, DEEP, "nothing"), (left, CLASSIC, "nothing"), (right, CLASSIC, "deep")):
             rows = results.rows("shift", arm, metric=metric, against=against, corruption=["none", "mean"])
             canvas.band(ax, rows, "severity", colour(arm.fraction), unit(metric), marker="o", ms=4)
-            canvas.name(ax, "", "Severity", label(metric, difference=ax is right))
+            canvas.name(ax, results.title, "Severity", label(metric, difference=ax is right))
         for name in shift.CORRUPTIONS:
             rows = results.rows("shift", CLASSIC, metric=metric, against="deep", corruption=["none", name])
             right.plot(rows.severity, unit(metric) * rows.value, color="0.6", linewidth=0.7, zorder=1)
