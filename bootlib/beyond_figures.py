@@ -42,7 +42,7 @@ def diversity(results: Results, command: str) -> Figure:
         dots(right, rows[rows.metric == "disagreement"], names, marker="s")
         for ax, text in ((left, "Brier score"), (right, "Disagreement")):
             ax.tick_params(axis="x", labelsize=8)
-            canvas.name(ax, f"{learner.capitalize()}s", "Unique fraction", text)
+            canvas.name(ax, f"{results.title}, {learner}s", "Unique fraction", text)
     keys = [key("mean member", marker="o", **HOLLOW), key("ensemble", marker="o"), key("* one initialisation", ls="")]
     canvas.legend(axes, keys)
     return figure
@@ -102,9 +102,9 @@ def out_of_bag(results: Results, command: str) -> Figure:
             if len(rows := results.rows("out_of_bag", *BOOTSTRAPS, metric=f"{measure}_{kind}", labels="real")):
                 dots(ax, rows, (), offset, 1 if measure == "nll_excess" else 100, **style)
         canvas.zero(ax)
-        canvas.name(ax, title, "Unique fraction", text)
+        canvas.name(ax, f"{results.title}\n{title}", "Unique fraction", text)
     dots(axes[3], results.rows("out_of_bag", *BOOTSTRAPS, metric="coverage", labels="real"), scale=100, marker="s")
-    canvas.name(axes[3], "Points that have a voter", "Unique fraction", "Coverage (%)")
+    canvas.name(axes[3], f"{results.title}\nPoints that have a voter", "Unique fraction", "Coverage (%)")
     canvas.legend(axes, [key(kind, **{"marker": "o"} | style) for kind, (_, style) in styles.items()])
     return figure
 
@@ -121,5 +121,6 @@ def regimes(results: Results, command: str) -> Figure:
     ax.set_xticks(range(values.shape[1]), [f"{size:,}" for size in values.columns])
     ax.set_yticks(range(values.shape[0]), [f"{noise:.0%}" for noise in values.index])
     ax.grid(False)
-    canvas.name(ax, "Accuracy of the classic bootstrap minus the deep ensemble's", "Training images", "Wrong labels")
+    title = f"{results.title}: accuracy of the classic bootstrap minus the deep ensemble's"
+    canvas.name(ax, title, "Training images", "Wrong labels")
     return figure

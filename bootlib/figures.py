@@ -74,8 +74,7 @@ def curves(
     figure, axes = canvas.grid(len(panels), about, f"equal {budget}", command, 2.1)
     for ax, (results, metric) in zip(axes, panels, strict=True):
         _curve(ax, results, metric, results.family(scheme, budget), differences)
-    floor = not differences and any(metric in about[0]["floors"].metric.array for metric in metrics)
-    _fractions(axes, about[0].family(scheme, budget), floor)
+    _fractions(axes, about[0].family(scheme, budget))
     return figure
 
 
@@ -89,19 +88,26 @@ def _curve(ax: Axes, results: Results, metric: str, arms: list[Arm], differences
         else:  # bands on the levels would mostly show the test set's noise, which the arms share
             rows, floor = (results.rows(table, arm, metric=metric) for table in ("ensembles", "floors"))
             ax.plot(rows["size"], unit(metric) * rows.value, color=shade, **style)
-            ax.plot(floor["size"], floor.value, color=shade, linestyle=":")
+            if len(floor):
+                ax.plot(
+                    floor["size"],
+                    floor.value,
+                    color=shade,
+                    ls=":",
+                    label=f"floor, {canvas.fraction_name(arm.fraction)}",
+                )
     if differences or metric == "gap":
         canvas.zero(ax)
     ax.xaxis.set_major_locator(MaxNLocator(10, integer=True))
     canvas.name(ax, results.title, "Members", label(metric, differences))
 
 
-def _fractions(axes: list[Axes], arms: list[Arm], floor: bool) -> None:
+def _fractions(axes: list[Axes], arms: list[Arm]) -> None:
     keys = [
-        key(str(arm).split(",")[0], color=colour(arm.fraction), marker=canvas.MARKERS[arm.fraction], ms=4)
-        for arm in [*arms, DEEP]
+        key(arm.name, color=colour(arm.fraction), marker=canvas.MARKERS[arm.fraction], ms=4) for arm in [*arms, DEEP]
     ]
-    canvas.legend(axes, keys + [key("floor (0.632, deep)", linestyle=":")] * floor)
+    floors = {line.get_label(): line for ax in axes for line in ax.lines if line.get_linestyle() == ":"}
+    canvas.legend(axes, [*keys, *floors.values()])
 
 
 def calibration(results: Results, budget: str = "epochs", command: str = "bootlib.figures.calibration") -> Figure:
@@ -127,5 +133,5 @@ def calibration(results: Results, budget: str = "epochs", command: str = "bootli
         draws = results.rows("members", arm).draws.mean() / results.manifest["train_images"]
         axes[7].plot(arm.fraction, draws, marker=canvas.MARKERS[arm.fraction], color=colour(arm.fraction))
     canvas.name(axes[7], "Measured, on the line −ln(1 − f)", "Unique fraction f", "Draws / N")
-    _fractions(axes, arms, floor=True)
+    _fractions(axes, arms)
     return figure

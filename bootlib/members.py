@@ -49,11 +49,15 @@ class Arm:
         """With exactly n draws, equal epochs are equal steps."""
         return self.fraction == 1 or (self.scheme, self.fraction) == ("bootstrap", sampling.CLASSIC_FRACTION)
 
-    def __str__(self) -> str:
+    @property
+    def name(self) -> str:
+        """The scheme and fraction, without the budget."""
         names = {"full": "deep ensemble", "bayesian": "Bayesian bootstrap"}
-        name = names.get(self.scheme, f"{self.scheme} {self.fraction:g}")
+        return names.get(self.scheme, f"{self.scheme} {self.fraction:g}")
+
+    def __str__(self) -> str:
         budget = "" if self.serves_both_budgets else f", equal {self.budget}"
-        return name + budget + (", one initialisation" if self.shared_init else "")
+        return self.name + budget + (", one initialisation" if self.shared_init else "")
 
 
 DEEP, CLASSIC = Arm(), Arm("bootstrap")
