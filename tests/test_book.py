@@ -19,6 +19,8 @@ FLAGS = [
 ]
 PAGE = """() => ({
     images: [...document.querySelectorAll('article img')].map(image => image.naturalWidth),
+    cropped: [...document.querySelectorAll('article img')].map(image => image.getBoundingClientRect())
+        .filter(box => box.left < -1 || box.right > window.innerWidth + 1).length,
     math: [...document.querySelectorAll('article .math')].map(math => !!math.querySelector('mjx-container')),
     errors: document.querySelectorAll('mjx-merror, .stderr, .traceback').length,
     overflow: document.documentElement.scrollWidth - window.innerWidth,
@@ -64,7 +66,7 @@ def test_every_page_reads_offline_on_a_phone(site):
     for name, found in pages.items():
         assert found["images"] or not (name.startswith("notebooks") or name == "book/index.html"), name
         assert all(found["images"]) and all(found["math"]) and not found["errors"], name
-        assert found["overflow"] <= 0, name
+        assert found["overflow"] <= 0 and not found["cropped"], name
         assert "\\frac" not in found["text"] and " nan" not in found["text"].replace("or nan", ""), name
         for link in (link for link in found["links"] if link.startswith(base)):
             target, anchor = urldefrag(unquote(link.removeprefix(base)))
