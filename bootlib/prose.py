@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from bootlib import claims, sources
+from bootlib import claims, sources, tables
 from bootlib.claims import Evidence
 from bootlib.members import CLASSIC, DEEP, Arm
 from bootlib.metrics import SCORES
@@ -48,34 +48,35 @@ def by_outcome(outcomes: list[tuple[str, str]], word: str = "on") -> str:
 
 
 def finding(about: Sequence[Results]) -> list[str]:
-    """The study in three sentences: the classic bootstrap, every fraction at equal steps, and at equal epochs."""
+    """The study in three lines: the classic bootstrap, every fraction at equal steps, and at equal epochs."""
     found: dict[str, list[tuple[str, str]]] = {"classic": [], "steps": [], "epochs": []}
+    by_training_longer = []
     for results in about:
         row = results.row("differences", CLASSIC, metric="accuracy", against="deep", size=results.members)
         outcome = direction(row, "more accurate", "less accurate", "not measurably different")
         found["classic"].append((outcome, f"{results.title} ({effect(row)})"))
-        best = {}
+        best, margin = {}, claims.accuracy_margin(results)
         for budget in ("steps", "epochs"):
             rows = claims.simultaneous(Evidence(results, budget).minus("bootstrap", "accuracy"))
             best[budget] = top = rows.loc[rows.low.idxmax()]
-            where = f"{results.title} ({top.fraction:g}: {effect(top)})"
-            if top.low <= 0:
-                ruled_out = rows.high.max() < claims.accuracy_margin(results)
-                outcome = (
-                    "no fraction gains more than the margin" if ruled_out else "no gain is shown, nor one ruled out,"
-                )
-                where = results.title
-            elif budget == "epochs" and best["steps"].low <= 0:
-                longer = _steps(results, Arm("bootstrap", top.fraction)) / _steps(results, DEEP)
-                outcome = "a fraction wins, which we put down to its extra steps since none wins at equal steps,"
-                where = f"{where[:-1]}, with {longer:.1f} times the steps)"
+            if top.low > 0:
+                found[budget].append((f"the {top.fraction:g} bootstrap wins", f"{results.title} ({effect(top)})"))
+            elif rows.high.max() < margin:
+                outcome = f"no fraction wins, and a {100 * margin:.2g}-point gain is ruled out,"
+                found[budget].append((outcome, results.title))
             else:
-                outcome = "a fraction wins"
-            found[budget].append((outcome, where))
+                found[budget].append(("a gain is neither shown nor ruled out", results.title))
+        if best["epochs"].low > 0 >= best["steps"].low:
+            longer = _steps(results, Arm("bootstrap", best["epochs"].fraction)) / _steps(results, DEEP)
+            by_training_longer.append((f"{longer:.1f} times the steps", results.title))
+    why = (
+        f" Winning takes {by_outcome(by_training_longer)}, where no fraction wins at equal steps, "
+        "so we put it down to the extra steps and not to resampling."
+    )
     return [
         f"Against the deep ensemble, the classic bootstrap is {by_outcome(found['classic'])}.",
         f"At equal steps, {by_outcome(found['steps'])}.",
-        f"At equal epochs, the paper's protocol, {by_outcome(found['epochs'])}.",
+        f"At equal epochs, the paper's protocol, {by_outcome(found['epochs'])}." + why * bool(by_training_longer),
     ]
 
 
@@ -111,7 +112,7 @@ def comparison(results: Results, arm: Arm) -> str:
     """One arm beside the deep ensemble, as a table for a terminal."""
     lines = [results.describe(), ""]
     table = training(results, [arm, DEEP]).set_index("Arm").T.iloc[[0, 2]].rename_axis(columns=None)
-    table.columns = [f"{arm}".split(",")[0], "deep ensemble "]
+    table.columns = [arm.name, "deep ensemble "]
     table["difference [95% interval]"] = ""
     for metric in SCORES:
         values = [format(results.value(each, metric), ".2%" if metric == "accuracy" else ".4f") for each in (arm, DEEP)]
@@ -145,29 +146,40 @@ def gap(results: Results) -> list[str]:
             f"{results.title}, {arm}: confidence minus accuracy goes from {gaps.value[1]:+.3f} for one member to "
             f"{effect(last)} for {results.members} "
             f"({direction(last, 'overconfident', 'underconfident', 'sign not resolved')}). "
-            f"ECE is lowest at size {lowest} ({ece.value[lowest]:.3f}; {ece.value.iloc[-1]:.3f} at {results.members})."
+            f"ECE is lowest at size {lowest} ({ece.value[lowest]:.3f})"
         )
+        text += "." if lowest == results.members else f", and is {ece.value.iloc[-1]:.3f} at {results.members}."
         if lowest < results.members and last.high < 0 and last.value < gaps.value[lowest]:
             text += " Past that size the gap moves further below zero, so the rise in ECE is underconfidence."
         sentences.append(text)
     return sentences
 
 
-def disagreements(about: Sequence[Results]) -> list[str]:
+def disagreements(about: Sequence[Results], figure: int | None = None) -> list[str]:
     """Each clause that some result contradicts, and whether the extra steps can account for it."""
+    wanted = [clause.name for clause in claims.CLAUSES if figure in (None, clause.figure)]
     sentences = []
     for results in about:
         table = claims.verdicts(results)
-        for clause, rows in table.groupby("clause", sort=False):
+        for clause, rows in table[table.clause.isin(wanted)].groupby("clause", sort=False):
             if len(against := rows[rows.verdict == claims.CONTRADICTED]):
                 row, others = against.iloc[-1], rows[rows.verdict != claims.CONTRADICTED]
                 budgets = listed(f"equal {budget}" for budget in against.budget)
                 text = f"{results.title}: {clause} (“{row.claim}”) is contradicted at {budgets}: "
-                text += f"{METRICS.get(row.metric, 'Draws')} {effect(row)}, {place(row)}."
+                text += f"{METRICS.get(row.metric, 'Draws')} {effect(row)}, {place(row)}.{_unequal(results, row)}"
                 sentences.append(
                     text + "".join(f" At equal {r.budget} it is {r.verdict}." for r in others.itertuples())
                 )
-    return sentences or ["No clause is contradicted by these results."]
+    return sentences or ["These results contradict none of the clauses."]
+
+
+def _unequal(results: Results, row: Any) -> str:
+    """A sentence, if the two arms that decide a verdict did not train equally long."""
+    arm = Arm(row.scheme, row.fraction, row.budget)
+    other, _ = tables.references(arm, row["size"]).get(row.against, (arm, 0))
+    shorter, longer = sorted((arm, other), key=lambda each: _steps(results, each))
+    ratio = round(_steps(results, longer) / _steps(results, shorter), 1)
+    return f" The {longer.name} arm took {ratio} times the steps of the {shorter.name} arm." if ratio > 1 else ""
 
 
 def place(row: Any) -> str:

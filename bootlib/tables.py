@@ -66,7 +66,7 @@ def build(
         | (estimate - curves[other][at, metric]).summary()
         for arm, curve in curves.items()
         for (size, metric), estimate in curve.items()
-        for name, (other, at) in _references(arm, size).items()
+        for name, (other, at) in references(arm, size).items()
         if (at, metric) in curves.get(other, ()) and (other, at) != (arm, size)
     ]
     return {name: pd.DataFrame(table) for name, table in rows.items() if table}
@@ -88,16 +88,16 @@ def summaries(curve: Curve) -> Rows:
     return [{"size": size, "metric": metric} | estimate.summary() for (size, metric), estimate in curve.items()]
 
 
-def _references(arm: Arm, size: int) -> dict[str, tuple[Arm, int]]:
+def references(arm: Arm, size: int) -> dict[str, tuple[Arm, int]]:
     """What an arm at a size is compared with: the values of the column `against`."""
-    references = {"deep": (DEEP, size), "previous_size": (arm, size - 1), "size_2": (arm, 2)}
+    found = {"deep": (DEEP, size), "previous_size": (arm, size - 1), "size_2": (arm, 2)}
     if arm != DEEP:
-        references["smaller_deep"] = DEEP, size - 1
+        found["smaller_deep"] = DEEP, size - 1
     if smaller := [Arm(arm.scheme, fraction, arm.budget) for fraction in FRACTIONS if fraction < arm.fraction < 1]:
-        references |= {"previous_fraction": (smaller[-1], size), "first_fraction": (smaller[0], size)}
+        found |= {"previous_fraction": (smaller[-1], size), "first_fraction": (smaller[0], size)}
     if arm.scheme == "subsample":
-        references["bootstrap"] = Arm("bootstrap", arm.fraction, arm.budget), size
-    return references
+        found["bootstrap"] = Arm("bootstrap", arm.fraction, arm.budget), size
+    return found
 
 
 def _reliability(probs: np.ndarray, labels: np.ndarray) -> Iterator[dict[str, Any]]:

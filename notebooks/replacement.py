@@ -41,6 +41,9 @@ for results in about:
 
 # %% [markdown]
 # ## Verdicts
+#
+# C9d and C9e compare the two schemes at equal epochs, so they differ in steps as well as in repeats.
 
 # %% tags=["remove-input"]
+notebook.say(prose.disagreements(judged, figure=6))
 notebook.verdicts(judged, figure=6)

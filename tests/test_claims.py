@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bootlib import Results, claims, prose, tables
+from bootlib import Arm, Results, claims, prose, tables
 from bootlib.claims import CONTRADICTED, SUPPORTED, UNRESOLVED
 from bootlib.members import paper_arms
 
@@ -42,7 +42,7 @@ def made_up(value, name="cifar100", se=1e-6, draws=lambda f: -math.log(1 - f), s
             for metric in prose.METRICS:
                 row = tables.columns(arm) | {"size": size, "metric": metric, "se": se, "df": 50}
                 levels.append(row | {"value": (own := value(arm, size, metric))})
-                for against, (other, at) in tables._references(arm, size).items():
+                for against, (other, at) in tables.references(arm, size).items():
                     if at and (other, at) != (arm, size):
                         differences.append(row | {"against": against, "value": own - value(other, at, metric)})
     made = {"ensembles": levels, "differences": differences}
@@ -118,5 +118,22 @@ def test_a_win_at_equal_epochs_alone_is_put_down_to_its_steps(winners):
 
     classic, steps, epochs = prose.finding([made_up(value)])
     assert "less accurate on CIFAR-100 (−7.36 points" in classic
-    assert ("wins" in epochs, "wins" in steps) == ("epochs" in winners, "steps" in winners)
+    for budget, line in (("epochs", epochs), ("steps", steps)):
+        assert ("the 0.99 bootstrap wins on CIFAR-100 (+3.80 points" in line) == (budget in winners)
+        assert ("a 1-point gain is ruled out" in line) == (budget not in winners)
     assert ("extra steps" in epochs and "4.6 times" in epochs) == (winners == ["epochs"])
+
+
+def test_a_contradiction_says_when_one_arm_trained_longer():
+    def value(arm, size, metric):
+        odd = arm == Arm("bootstrap", 0.99) or arm == Arm("bootstrap", 0.7, "steps")
+        return as_the_paper_says(arm, size, metric) + odd * {"accuracy": 0.02, "nll": 1}.get(metric, 0)
+
+    results = made_up(value)
+    members = results["members"]
+    members.loc[members.scheme == "subsample", "steps"] = 1e4 * members.fraction
+    (c9d,) = prose.disagreements([results], figure=6)
+    assert "C9d" in c9d and "The bootstrap 0.99 arm took 4.7 times the steps of the subsample 0.99 arm." in c9d
+    lines = {line.split()[1]: line for line in prose.disagreements([results])}
+    assert "The bootstrap 0.99 arm took 4.6 times the steps of the deep ensemble arm." in lines["C2b"]
+    assert "at equal epochs and equal steps" in lines["C6a"] and "times the steps" not in lines["C6a"]
