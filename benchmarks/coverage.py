@@ -11,7 +11,7 @@ import numpy as np
 from bootlib import intervals, metrics, tables
 
 METRICS = ("accuracy", "nll", "ece")
-# name: (members, size, each arm's diversity, the spread of a member's overall quality)
+# name: (members, size, each arm's diversity, the spread of its members' quality[, test examples, the label's lead])
 CASES = {
     "equal diversity": (10, 10, (1, 1), 0.05),
     "unequal diversity": (10, 10, (0.7, 2), 0.05),
@@ -19,15 +19,17 @@ CASES = {
     "size 5 of 10": (10, 5, (1, 2), 0.1),
     "single members": (10, 1, (1, 2), 0.1),
     "3 members": (3, 3, (1, 2), 0.1),
+    "300 easy examples": (10, 10, (0.7, 2), 0.05, 300, 6),
 }
 
 
-def coverage(case, trials, examples=1000, classes=5):
-    members, size, diversities, spread = CASES[case]
+def coverage(case, trials, classes=5):
+    members, size, diversities, spread, *test = CASES[case]
+    examples, lead = test or (1000, 2.2)
     rng, found = np.random.default_rng(0), []
     for _ in range(trials):
         labels = rng.integers(classes, size=examples)
-        signal = 1.5 * rng.normal(size=(examples, classes)) + 2.2 * np.eye(classes)[labels]
+        signal = 1.5 * rng.normal(size=(examples, classes)) + lead * np.eye(classes)[labels]
         curves = []
         for arm, diversity in enumerate(diversities):
             quality = np.exp(spread * rng.normal(size=(members, 1, 1)))

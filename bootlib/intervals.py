@@ -8,7 +8,7 @@ example, so that part is taken out of the second: counted twice, it makes a 95% 
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -17,6 +17,8 @@ from scipy.special import stdtrit
 Terms = Callable[[np.ndarray, np.ndarray], dict[str, np.ndarray]]  # (probs, labels) -> metric -> [examples]
 ROUNDS = 3  # shuffles of the members behind each size
 BLOCKS = 1000  # examples are pooled into at most this many random blocks, which bounds the memory
+ANY, SHARE = (-math.inf, math.inf), (0, 1)
+LIMITS = dict.fromkeys(("accuracy", "ece", "class_ece", "sce", "tace"), SHARE) | {"nll": (0, math.inf), "brier": (0, 2)}
 
 
 @dataclass(frozen=True)
@@ -25,18 +27,21 @@ class Estimate:
 
     `test` [blocks] is each block's share of the value's error. `members` has, for each independent arm,
     the jackknife's deviations [members] and each block's share of their error [members, blocks].
+    The standard error is at least `least`, and the interval stays within `limits`.
     """
 
     value: float
     test: np.ndarray
     members: dict[object, tuple[np.ndarray, ...]] = field(default_factory=dict)
+    least: float = 0
+    limits: tuple[float, float] = ANY
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         members = dict(self.members)
         for arm, (deviations, noise) in other.members.items():
             own = members.get(arm, (0, 0))
             members[arm] = (own[0] - deviations, own[1] - noise)
-        return Estimate(self.value - other.value, self.test - other.test, members)
+        return Estimate(self.value - other.value, self.test - other.test, members, max(self.least, other.least))
 
     def minus_independent(self, other: "Estimate") -> "Estimate":
         """The difference from an estimate on other examples, with the members held fixed."""
@@ -47,7 +52,7 @@ class Estimate:
         """Of estimates from the same arms, on versions of the same examples."""
         values, tests, arms = zip(*((e.value, e.test, e.members) for e in estimates), strict=True)
         members = {arm: tuple(np.mean([each[arm][part] for each in arms], 0) for part in (0, 1)) for arm in arms[0]}
-        return Estimate(float(np.mean(values)), np.mean(tests, 0), members)
+        return replace(estimates[0], value=float(np.mean(values)), test=np.mean(tests, 0), members=members)
 
     def summary(self) -> dict[str, float]:
         """The value, its standard error, Satterthwaite's degrees of freedom, and the 95% interval."""
@@ -57,12 +62,13 @@ class Estimate:
         m, unbias = np.array([len(deviations) for deviations, _ in arms]), blocks / (blocks - 1)
         jackknife = (m - 1) / m * [deviations @ deviations for deviations, _ in arms]
         twice = (m - 1) / m * [unbias * np.square(noise).sum() for _, noise in arms]
-        excess, test = max((jackknife - twice).sum(), 0), unbias * (self.test @ self.test)
+        excess = max((jackknife - twice).sum(), 0)
+        test = max(unbias * (self.test @ self.test), self.least**2 - excess)
         parts = jackknife * excess / jackknife.sum() if excess else 0  # each arm's, with m - 1 degrees of freedom
         spread = (parts**2 / (m - 1)).sum() + test**2 / (blocks - 1)
         se, df = math.sqrt(test + excess), (test + excess) ** 2 / spread if spread else blocks - 1
-        reach = half_width(se, df)
-        return {"value": self.value, "se": se, "df": df, "low": self.value - reach, "high": self.value + reach}
+        low, high = np.clip(self.value + half_width(se, df) * np.array([-1, 1]), *self.limits)
+        return {"value": self.value, "se": se, "df": df, "low": low, "high": high}
 
 
 def half_width(se: float, df: float, family: int = 1) -> float:
@@ -111,7 +117,10 @@ def size_curve(
         leave_out = -(effects - effects.mean(0)) * below / max(members - 1, 1)
         for name, (values, blocks) in scores(size).items():
             deviations, noise = (leave_out @ part for part in scores(below)[name])
-            curve[size, name] = Estimate(float(values.mean()), blocks.mean(0), {arm: (deviations, noise)})
+            # Mistakes too rare to be seen in n examples may still have a rate of 3.7 / n (Clopper and Pearson).
+            least = 2 / len(labels) if name == "accuracy" else 0
+            value, test = float(values.mean()), blocks.mean(0)
+            curve[size, name] = Estimate(value, test, {arm: (deviations, noise)}, least, LIMITS.get(name, ANY))
     return curve
 
 

@@ -53,6 +53,24 @@ def test_identical_members_give_the_paired_t_interval():
     assert (summary["low"], summary["high"]) == pytest.approx(tuple(expected))
 
 
+@pytest.mark.parametrize("examples", [50, 359, 5000])
+def test_seeing_no_mistake_is_not_certainty(examples):
+    labels = np.arange(examples) % 4
+    probs = metrics.softmax(np.tile(5 * np.eye(4)[labels], (3, 1, 1)))
+    first, second = (size_curve(arm, probs, labels, tables.main_terms)[3, "accuracy"] for arm in "ab")
+    unseen = 1 - stats.binomtest(examples, examples).proportion_ci().low
+    level, difference = first.summary(), (first - second).summary()
+    assert level["high"] == 1 and unseen <= 1 - level["low"] <= 1.15 * unseen
+    assert unseen <= difference["high"] == -difference["low"] <= 1.15 * unseen
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_levels_interval_holds_only_values_that_the_metric_can_take(seed):
+    rows = tables.summaries(size_curve("arm", *ensemble(2, 8, seed), tables.all_terms))
+    for row in (row for row in rows if row["metric"] != "gap"):
+        assert 0 <= row["low"] <= row["value"] <= row["high"] <= {"nll": np.inf, "brier": 2}.get(row["metric"], 1)
+
+
 def test_independent_sets_add_their_variances():
     first, second = np.random.default_rng(0).normal(size=(2, 5000))
     summary = Estimate(*pool(first)).minus_independent(Estimate(*pool(second))).summary()
