@@ -142,15 +142,17 @@ def gap(results: Results) -> list[str]:
     for arm in (CLASSIC, DEEP):
         gaps, ece = (results.rows("ensembles", arm, metric=metric).set_index("size") for metric in ("gap", "ece"))
         lowest, last = ece.value.idxmin(), gaps.iloc[-1]
+        first = f"{gaps.value[1]:+z.3f}".replace("-", "−")
         text = (
-            f"{results.title}, {arm}: confidence minus accuracy goes from {gaps.value[1]:+.3f} for one member to "
+            f"{results.title}, {arm}: confidence minus accuracy goes from {first} for one member to "
             f"{effect(last)} for {results.members} "
             f"({direction(last, 'overconfident', 'underconfident', 'sign not resolved')}). "
             f"ECE is lowest at size {lowest} ({ece.value[lowest]:.3f})"
         )
         text += "." if lowest == results.members else f", and is {ece.value.iloc[-1]:.3f} at {results.members}."
-        if lowest < results.members and last.high < 0 and last.value < gaps.value[lowest]:
-            text += " Past that size the gap moves further below zero, so the rise in ECE is underconfidence."
+        rises = round(ece.value[lowest], 3) < round(ece.value.iloc[-1], 3)
+        if rises and last.high < 0 and last.value < gaps.value[lowest]:
+            text += " The gap moves further below zero as ECE rises, which points to underconfidence as the cause."
         sentences.append(text)
     return sentences
 
