@@ -25,7 +25,8 @@ class Study:
 
     `dataset` is a name, the path of an .npz file or a folder, or a dict of arrays such as `x_train`.
     `model`, `epochs`, `lr`, `batch_size`, `train_size` and `flip` override the scale's recipe. `size`
-    resizes the images, and `validation` holds that many out of the training set.
+    resizes the images, and `validation` holds that many out of the training set. The test labels, in the
+    order of `predictions`, are `study.data.test.y`.
     """
 
     def __init__(
