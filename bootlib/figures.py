@@ -7,12 +7,13 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from bootlib import canvas, claims
 from bootlib.canvas import colour, key, label, unit
 from bootlib.members import BUDGETS, DEEP, Arm, paper_arms
 from bootlib.results import Results
+from bootlib.tables import ESTIMATORS
 
 BOTH = "equal epochs and equal steps"
 
@@ -98,8 +99,12 @@ def _curve(ax: Axes, results: Results, metric: str, arms: list[Arm], differences
                 )
     if differences or metric == "gap":
         canvas.zero(ax)
+    # One member's calibration error can be so large that a linear axis flattens the rest of the curve.
+    if log := not differences and metric in ESTIMATORS and 0 < 8 * ax.dataLim.ymin < ax.dataLim.ymax:
+        ax.set_yscale("log")
+        ax.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator(), major_formatter="{x:g}")
     ax.xaxis.set_major_locator(MaxNLocator(10, integer=True))
-    canvas.name(ax, results.title, "Members", label(metric, differences))
+    canvas.name(ax, results.title, "Members", label(metric, differences) + (" (log)" if log else ""))
 
 
 def _fractions(axes: list[Axes], arms: list[Arm]) -> None:

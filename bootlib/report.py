@@ -25,7 +25,7 @@ def verdict_table(about: Sequence[Results], figure: int | None = None, links: Ma
     cells = {
         (row.clause, row.budget, column): {
             "verdict": row.verdict,
-            "effect": prose.effect(row),
+            "effect": prose.effect(row).replace(", ", ",\N{NO-BREAK SPACE}"),
             "place": prose.place(row),
         }
         for column, results in enumerate(about)
