@@ -62,6 +62,8 @@ for results in about:
 
 # %% [markdown]
 # ## Verdicts
+#
+# C7a and C7b tell the estimators apart only if plain ECE does rise from 2 members, which is [C5b](size.ipynb).
 
 # %% tags=["remove-input"]
 notebook.verdicts(judged, figure=5)
