@@ -40,7 +40,8 @@ def alive(processes):
 @pytest.fixture
 def busy():
     """A command whose two workers are both in the middle of a member."""
-    parent = start(*ENDLESS)
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    parent = start(*ENDLESS, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     wait_for(lambda: len(checkpoints()) == 2)
     workers = psutil.Process(parent.pid).children()
     assert len(workers) == 2
