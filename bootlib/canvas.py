@@ -11,7 +11,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
 from bootlib.members import FRACTIONS
-from bootlib.prose import METRICS
+from bootlib.prose import METRICS, fraction_name
 from bootlib.results import Results
 
 # Okabe and Ito's palette, which holds for the common kinds of colour blindness.
@@ -75,10 +75,6 @@ def legend(axes: list[Axes], keys: Iterable[Line2D], columns: int = 4) -> None:
     """Above the panels, where it covers no data."""
     assert axes[0].figure
     axes[0].figure.legend(handles=list(keys), loc="outside upper center", ncols=columns, frameon=False, fontsize=9)
-
-
-def fraction_name(fraction: float) -> str:
-    return "deep" if fraction == 1 else f"{fraction:g}"
 
 
 def dots(

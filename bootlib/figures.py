@@ -12,6 +12,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from bootlib import canvas, claims
 from bootlib.canvas import colour, key, label, unit
 from bootlib.members import BUDGETS, DEEP, Arm, paper_arms
+from bootlib.prose import fraction_name
 from bootlib.results import Results
 from bootlib.tables import ESTIMATORS
 
@@ -49,7 +50,7 @@ def members(results: Results, command: str = "bootlib.figures.members") -> Figur
             values = unit(metric) * results.rows("members", arm)[metric]
             ax.boxplot(values, positions=[x], widths=0.5, flierprops={"marker": ".", "mec": line["color"]}, **style)  # type: ignore[arg-type]
             ax.plot(x, unit(metric) * results.value(arm, metric), "*", markersize=11, color=line["color"])
-        names = [canvas.fraction_name(arm.fraction) if whole else str(arm).replace(", ", "\n") for arm in group]
+        names = [fraction_name(arm.fraction) if whole else str(arm).replace(", ", "\n") for arm in group]
         ax.set_xticks(range(len(group)), names)
         if index % len(groups):
             ax.sharey(axes[index - 1])
@@ -90,13 +91,7 @@ def _curve(ax: Axes, results: Results, metric: str, arms: list[Arm], differences
             rows, floor = (results.rows(table, arm, metric=metric) for table in ("ensembles", "floors"))
             ax.plot(rows["size"], unit(metric) * rows.value, color=shade, **style)
             if len(floor):
-                ax.plot(
-                    floor["size"],
-                    floor.value,
-                    color=shade,
-                    ls=":",
-                    label=f"floor, {canvas.fraction_name(arm.fraction)}",
-                )
+                ax.plot(floor["size"], floor.value, color=shade, ls=":", label=f"floor, {fraction_name(arm.fraction)}")
     if differences or metric == "gap":
         canvas.zero(ax)
     # One member's calibration error can be so large that a linear axis flattens the rest of the curve.

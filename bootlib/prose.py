@@ -36,6 +36,10 @@ def direction(row: Any, up: str = "higher", down: str = "lower", neither: str = 
     return up if row.low > 0 else down if row.high < 0 else neither
 
 
+def fraction_name(fraction: float) -> str:
+    return "deep" if fraction == 1 else f"{fraction:g}"
+
+
 def listed(items: Iterable[str]) -> str:
     *most, last = items
     return f"{', '.join(most)} and {last}" if most else last
@@ -67,7 +71,7 @@ def finding(about: Sequence[Results]) -> list[str]:
             else:
                 found[budget].append(("a gain is neither shown nor ruled out", results.title))
         if best["epochs"].low > 0 >= best["steps"].low:
-            longer = _steps(results, Arm("bootstrap", best["epochs"].fraction)) / _steps(results, DEEP)
+            longer = _step_ratio(results, Arm("bootstrap", best["epochs"].fraction))
             by_training_longer.append((f"{longer:.1f} times the steps", results.title))
     why = (
         f" Winning takes {by_outcome(by_training_longer)}, where no fraction wins at equal steps, "
@@ -93,13 +97,17 @@ def _steps(results: Results, arm: Arm) -> float:
     return results.rows("members", arm).steps.mean()
 
 
+def _step_ratio(results: Results, arm: Arm, other: Arm = DEEP) -> float:
+    return _steps(results, arm) / _steps(results, other)
+
+
 def training(results: Results, arms: Sequence[Arm] = ()) -> pd.DataFrame:
     """How long each arm trained, and how well its members fit their own samples."""
     rows = [
         {
             "Arm": str(arm),
             "Steps": f"{_steps(results, arm):,.0f}",
-            "× deep's steps": f"{_steps(results, arm) / _steps(results, DEEP):.2f}",
+            "× deep's steps": f"{_step_ratio(results, arm):.2f}",
             "Accuracy on own sample": f"{results.rows('members', arm).own_accuracy.mean():.1%}",
             "Ensemble's test accuracy": f"{results.value(arm, 'accuracy'):.2%}",
         }
@@ -122,7 +130,7 @@ def comparison(results: Results, arm: Arm) -> str:
             difference = f"{effect(row)} {direction(row)}"
         table.loc[METRICS[metric]] = [*values, difference]
     lines += [table.to_string(), ""]
-    ratio = _steps(results, arm) / _steps(results, DEEP)
+    ratio = _step_ratio(results, arm)
     if ratio == 1:
         lines.append("Both arms took the same number of steps.")
     else:
@@ -180,13 +188,13 @@ def _unequal(results: Results, row: Any) -> str:
     arm = Arm(row.scheme, row.fraction, row.budget)
     other, _ = tables.references(arm, row["size"]).get(row.against, (arm, 0))
     shorter, longer = sorted((arm, other), key=lambda each: _steps(results, each))
-    ratio = round(_steps(results, longer) / _steps(results, shorter), 1)
+    ratio = round(_step_ratio(results, longer, shorter), 1)
     return f" The {longer.name} arm took {ratio} times the steps of the {shorter.name} arm." if ratio > 1 else ""
 
 
 def place(row: Any) -> str:
     """Which comparison a verdict's effect is."""
-    arm, size = "deep" if row.fraction == 1 else f"{row.fraction:g}", row["size"]
+    arm, size = fraction_name(row.fraction), row["size"]
     places = {
         "deep": f"{arm} vs deep, size {size}",
         "smaller_deep": f"{arm} at size {size} vs deep at {size - 1}",
