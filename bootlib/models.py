@@ -27,18 +27,37 @@ def build(name: str, shape: tuple[int, ...], classes: int) -> nn.Module:
 
 
 def lenet(channels: int, classes: int, height: int, width: int) -> nn.Module:
-    """LeNet-5 as in google/uncertainty-baselines, with Keras's default initialisation."""
+    """LeNet-5 as in google/uncertainty-baselines, with Keras's default initialisation.
+
+    Pooling comes before the ReLU, which gives the same values for a quarter of the ReLU's work.
+    """
     model = nn.Sequential(
-        *(nn.Conv2d(channels, 6, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2)),
-        *(nn.Conv2d(6, 16, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2)),
-        *(nn.Conv2d(16, 120, 5, padding=2), nn.ReLU(), nn.Flatten()),
-        *(nn.Linear(120 * (height // 4) * (width // 4), 84), nn.ReLU(), nn.Linear(84, classes)),
+        nn.Conv2d(channels, 6, 5, padding=2),
+        nn.MaxPool2d(2),
+        nn.ReLU(inplace=True),
+        nn.Conv2d(6, 16, 5, padding=2),
+        nn.MaxPool2d(2),
+        nn.ReLU(inplace=True),
+        nn.Conv2d(16, 120, 5, padding=2),
+        nn.ReLU(inplace=True),
+        nn.Identity(),  # weights are stored by their layer's position
+        FlattenLinear(120 * (height // 4) * (width // 4), 84),
+        nn.ReLU(),
+        nn.Linear(84, classes),
     )
     for layer in model:
         if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
             nn.init.xavier_uniform_(layer.weight)
             nn.init.zeros_(layer.bias)
     return model
+
+
+class FlattenLinear(nn.Linear):
+    """Flatten, then Linear, as one convolution: flattening would copy the maps out of channels-last and back."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        filters = self.weight.view(self.out_features, *maps.shape[1:])
+        return F.conv2d(maps, filters, self.bias).flatten(1)
 
 
 class Block(nn.Module):
