@@ -99,6 +99,8 @@ class Member:
         resolved = asdict(self.recipe) | asdict(self.arm) | {"data": self.data, "steps": self.steps}
         for name in ("epochs", "budget", "train_size", "test_size"):  # steps and data say what they came to
             del resolved[name]
+        if self.recipe.precision != "bf16":
+            del resolved["precision"]
         resolved["streams"] = [self.stream(purpose) for purpose in ("sample", "init", "order", "augment")]
         return _digest(resolved | {"trainer": TRAINER_VERSION})[:20]
 

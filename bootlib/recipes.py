@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 SCALES = ("smoke", "laptop", "gpu", "paper")  # smallest first
+PRECISIONS = ("fp32", "bf16")
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Recipe:
     train_size: int | None = None  # at most; None is all
     test_size: int | None = None
     model_fingerprint: str = ""  # of a user's model, so that editing it changes the key
+    precision: str = "auto"  # or fp32, bf16; auto is fp32 on a CPU, and mixed precision on a GPU
 
     def __post_init__(self) -> None:
         for name in ("epochs", "lr", "weight_decay"):  # 1 and 1.0 must hash alike

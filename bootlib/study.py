@@ -48,6 +48,7 @@ class Study:
         flip: bool | None = None,
         size: int | None = None,
         validation: int = 0,
+        precision: str | None = None,
     ) -> None:
         self._hardware = device, workers, threads
         self.scale = inputs.choice("scale", scale, recipes.SCALES) if scale is not None else None
@@ -59,7 +60,7 @@ class Study:
             self.hardware  # noqa: B018 - refuse a wrong device before the data loads
         overrides = _overrides(
             model=model, epochs=epochs, lr=lr, batch_size=batch_size, train_size=train_size, flip=flip
-        )
+        ) | _overrides(precision=precision)
         size = None if size is None else inputs.count("size", size)
         if size is not None and size not in arrays.SIDES:
             raise BootlibError(f"size must be from 8 to 128 pixels, not {size}.")
@@ -248,5 +249,6 @@ def _overrides(**given: Any) -> dict[str, Any]:
         "batch_size": lambda name, value: inputs.count(name, value, least=2),  # BatchNorm needs two
         "train_size": inputs.count,
         "flip": inputs.flag,
+        "precision": lambda name, value: inputs.choice(name, value, recipes.PRECISIONS),
     }
     return {name: readers[name](name, value) for name, value in given.items() if value is not None}

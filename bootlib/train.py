@@ -30,6 +30,7 @@ class Trainer:
 
     def __init__(self, data: Dataset, recipe: Recipe, device: str, precision: torch.dtype | None = None) -> None:
         self.data, self.recipe, self.device = data, recipe, torch.device(device)
+        precision = precision or {"fp32": torch.float32, "bf16": torch.bfloat16}.get(recipe.precision)
         self.precision = precision or torch.float32
         if self.device.type == "cuda" and precision is None:
             native = torch.cuda.is_bf16_supported(including_emulation=False)

@@ -1,13 +1,13 @@
 """Check shipped tables against members trained afresh."""
 
 import tempfile
-from dataclasses import asdict
 
 import pandas as pd
 
 from bootlib import launch, metrics, tables
 from bootlib.inputs import BootlibError
 from bootlib.metrics import SCORES
+from bootlib.recipes import Recipe
 from bootlib.results import Results
 from bootlib.study import Study
 
@@ -23,7 +23,7 @@ def check(shipped: Results, count: int, device: str = "auto", workers: int | Non
         study = Study(
             shipped.name, about["scale"], shipped.members, about["seed"], device=device, workers=workers, store=store
         )
-        if (study.data.fingerprint, asdict(study.recipe)) != (about["fingerprint"], about["recipe"]):
+        if (study.data.fingerprint, study.recipe) != (about["fingerprint"], Recipe(**about["recipe"])):
             raise BootlibError(
                 f"The tables of {shipped.title} come from other data or another recipe than this bootlib's."
             )

@@ -1,6 +1,5 @@
 import json
 import shutil
-from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -113,7 +112,7 @@ def test_verify_fails_a_doctored_table(doctored, smoke, tmp_path, monkeypatch, c
 def test_shipped_tables_match_the_code(folder):
     shipped = Results.load(folder)
     about, recipe = shipped.manifest, recipes.recipe(folder.parent.name, folder.name)
-    assert about["recipe"] == asdict(recipe)
+    assert recipes.Recipe(**about["recipe"]) == recipe
     assert shipped.arms == paper_arms(folder.name.startswith("cifar"))
     for row in shipped["members"].itertuples():
         arm = Arm(row.scheme, row.fraction, row.budget)

@@ -29,6 +29,7 @@ def test_a_pinned_key():
 def test_whatever_changes_a_member_changes_its_key():
     other = {"model": "wrn-10-1", "epochs": 3, "lr": 0.2, "batch_size": 20, "optimizer": "adam", "schedule": "stairs"}
     other |= {"weight_decay": 0, "shift": 1, "flip": True, "standardise": False, "model_fingerprint": "edited"}
+    other |= {"precision": "bf16"}
     assert set(other) | {"train_size", "test_size"} == {field.name for field in fields(Recipe)}
     members = [replace(MEMBER, recipe=replace(MEMBER.recipe, **{name: value})) for name, value in other.items()]
     members += [replace(MEMBER, **change) for change in ({}, {"data": "other"}, {"seed": 1}, {"index": 1})]
