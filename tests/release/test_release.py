@@ -1,0 +1,76 @@
+"""The two promises: a release's programs keep working, and what it stored still opens."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import papermill
+import pytest
+from helpers import BIN, ROOT
+
+RELEASE = Path(__file__).parent / "e8e51b8"
+EXACT = {"arms", "records", "keys", "manifest", "verdicts", "report", "error", "dry run"}
+SECTION = {"dataset", "scale", "train", "members", "seed", "device", "workers"}
+SECTIONS = "accuracy size scores calibration replacement"
+CHAPTERS = "mechanism diversity shift temperature out_of_bag regimes"
+PARAMETERS = dict.fromkeys(f"{SECTIONS} {CHAPTERS}".split(), SECTION)
+PARAMETERS["run_cifar"] = (SECTION - {"train"}) | {"fraction", "scheme", "budget"}
+
+
+def stored_files(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("store/members/*")}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """A copy of the user's folder, after their program has run in it."""
+    copy = shutil.copytree(RELEASE, tmp_path_factory.mktemp("release") / "user")
+    command = [sys.executable, "program.py", "found.json"]
+    done = subprocess.run(command, cwd=copy, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return copy
+
+
+@pytest.mark.slow
+def test_the_program_gives_the_same_numbers(folder):
+    expected = json.loads((RELEASE / "expected.json").read_text())
+    found = json.loads((folder / "found.json").read_text())
+    assert found.keys() == expected.keys()
+    for name, value in expected.items():
+        if name in EXACT:
+            assert found[name] == value
+        else:
+            # Only `shift` runs the networks again, and other processors round differently.
+            tolerance = 1e-2 if name == "shift" else 1e-6
+            assert found[name] == pytest.approx(value, rel=tolerance, nan_ok=True), name
+
+
+@pytest.mark.slow
+def test_every_member_is_found_and_none_is_trained(folder):
+    command = "run_cifar.ipynb -p dataset toy.npz -p scale smoke -p members 1 -p fraction 0.7"
+    command += " -p scheme subsample -p budget steps -p seed 2 -p device cpu -p workers 1"
+    notebook, *parameters = command.split()
+    subprocess.run(
+        [BIN / "papermill", ROOT / notebook, "out.ipynb", *parameters],
+        cwd=folder,
+        env=os.environ | {"BOOTLIB_STORE": "store"},
+        stdin=subprocess.DEVNULL,
+        check=True,
+    )
+    assert "nothing to train" in str(nbformat.read(folder / "out.ipynb", 4))
+    assert stored_files(folder) == stored_files(RELEASE)
+
+
+@pytest.mark.parametrize("name", PARAMETERS)
+def test_notebooks_keep_their_parameters(name):
+    declared = papermill.inspect_notebook(str(ROOT / "notebooks" / f"{name}.ipynb"))
+    assert PARAMETERS[name] <= declared.keys()
+
+
+def test_the_pinned_files_are_small():
+    files = [path for path in RELEASE.rglob("*") if path.is_file()]
+    assert sum(path.stat().st_size for path in files) < 1e6
