@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 SCALE ?=
 DATASETS ?= cifar10 cifar100 mnist fashion_mnist
 
-.PHONY: install demo test lint notebooks readme book
+.PHONY: install demo test quick lint notebooks readme book
 
 install: .venv/installed
 
@@ -25,10 +25,14 @@ demo: install
 test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
+quick: install
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "not slow"
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # One way only: the .py file is the source.
 notebooks: install

@@ -18,6 +18,7 @@ latex:
 sphinx:
   extra_extensions:
     - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
     - sphinx-mathjax-offline
   local_extensions:
     fresh: book/_ext

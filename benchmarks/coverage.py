@@ -1,17 +1,19 @@
-"""How often the 95% intervals of a difference between two ensembles hold the truth: coverage.py [TRIALS]
+"""How often the 95% interval of two ensembles' difference holds the truth: coverage.py [TRIALS]
 
-Each trial draws a new test set and new members. The truth is the mean difference over all trials, so for ECE it
-includes the estimator's bias.
+Each trial draws a new test set and new members. The truth is the mean difference over all trials,
+so for ECE it includes the estimator's bias.
 """
 
 import sys
 
 import numpy as np
 
-from bootlib import intervals, metrics, tables
+from bootlib import metrics
+from bootlib.analysis import intervals
 
 METRICS = ("accuracy", "nll", "ece")
-# name: (members, size, each arm's diversity, the spread of its members' quality[, test examples, the label's lead])
+# name: (members, size, each arm's diversity, the spread of its members' quality,
+#        and optionally the test examples and the label's lead)
 CASES = {
     "equal diversity": (10, 10, (1, 1), 0.05),
     "unequal diversity": (10, 10, (0.7, 2), 0.05),
@@ -33,10 +35,16 @@ def coverage(case, trials, classes=5):
         curves = []
         for arm, diversity in enumerate(diversities):
             quality = np.exp(spread * rng.normal(size=(members, 1, 1)))
-            probs = metrics.softmax(quality * signal + diversity * rng.normal(size=(members, *signal.shape)))
-            curves.append(intervals.size_curve(arm, probs, labels, tables.main_terms, [size]))
-        summaries = ((curves[0][size, metric] - curves[1][size, metric]).summary() for metric in METRICS)
-        found.append([[summary[name] for name in ("value", "low", "high")] for summary in summaries])
+            probs = metrics.softmax(
+                quality * signal + diversity * rng.normal(size=(members, *signal.shape))
+            )
+            curves.append(intervals.size_curve(arm, probs, labels, metrics.main_terms, [size]))
+        summaries = (
+            (curves[0][size, metric] - curves[1][size, metric]).summary() for metric in METRICS
+        )
+        found.append(
+            [[summary[name] for name in ("value", "low", "high")] for summary in summaries]
+        )
     value, low, high = np.moveaxis(found, 2, 0)
     return dict(zip(METRICS, ((low < value.mean(0)) & (value.mean(0) < high)).mean(0), strict=True))
 
@@ -44,4 +52,8 @@ def coverage(case, trials, classes=5):
 if __name__ == "__main__":
     for case in CASES:
         shares = coverage(case, int(sys.argv[1]) if sys.argv[1:] else 1000)
-        print(f"{case:<28}", *(f"{metric} {share:.1%}" for metric, share in shares.items()), flush=True)
+        print(
+            f"{case:<28}",
+            *(f"{metric} {share:.1%}" for metric, share in shares.items()),
+            flush=True,
+        )

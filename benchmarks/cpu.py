@@ -1,7 +1,8 @@
 """bootlib against torchensemble and a plain DataLoader loop, on an otherwise idle CPU.
 
-All train two bagged members of one network, on the same images with the same crops and flips, and then score
-them. Times are wall times, with the start of any worker. Needs the `benchmark` extra.
+All train two bagged members of one network at one precision, on the same images with the same
+crops and flips, and then score them. Times are wall times, with the start of any worker. The last
+line is the ratio for the small CNN in fp32. Needs the `benchmark` extra.
 """
 
 import argparse
@@ -13,27 +14,40 @@ import tempfile
 import threading
 import time
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 import torch
 from peers import MEMBERS, workload
 
-from bootlib import Study, launch
+from bootlib import Study, metrics
+from bootlib.jobs import hardware, launch
+from bootlib.jobs.plan import Job
+from bootlib.jobs.store import Store
 from bootlib.members import CLASSIC
 from bootlib.train import Run, Trainer, weighted_loss
+
+CNN = "cnn-32-64-128"
+CASES = [("lenet", "fp32"), ("lenet", "bf16"), (CNN, "bf16"), (CNN, "fp32")]
+MACHINE = hardware.choose("cpu")
 
 
 @contextmanager
 def memory():
-    """The peak resident memory of the processes started within: of the largest, and of all together."""
+    """The peak memory of the processes started within: of the largest, and of all together."""
     peaks, done = {"largest": 0, "total": 0}, threading.Event()
 
     def watch():
         while not done.wait(0.5):
             with suppress(psutil.Error):
-                sizes = [child.memory_info().rss / 1e9 for child in psutil.Process().children(recursive=True)]
-                peaks.update(largest=max([peaks["largest"], *sizes]), total=max(peaks["total"], sum(sizes)))
+                sizes = [
+                    child.memory_info().rss / 1e9
+                    for child in psutil.Process().children(recursive=True)
+                ]
+                peaks.update(
+                    largest=max([peaks["largest"], *sizes]), total=max(peaks["total"], sum(sizes))
+                )
 
     (watcher := threading.Thread(target=watch)).start()
     try:
@@ -43,78 +57,97 @@ def memory():
         watcher.join()
 
 
-def ours(study):
+def ours(plan):
     with tempfile.TemporaryDirectory() as root, memory() as peaks:
-        study = study.but(store=type(study.store)(root))
-        study.store.prepare()
+        plan = replace(plan, store=Store(root))
+        plan.store.prepare()
         started = time.perf_counter()
-        launch.run(study.members_of(CLASSIC), study.data, study.store, study.hardware)
+        launch.run([Job(plan, plan.all_members())], MACHINE)
         seconds = time.perf_counter() - started
-        member = sum(stored.record["seconds"] for stored in study.stored(CLASSIC)) / study.members
-        return {"seconds": seconds, "member": member, "accuracy": study.score(CLASSIC)["accuracy"]} | peaks
+        member = sum(record["seconds"] for record in plan.records()) / plan.members
+        accuracy = metrics.accuracy(plan.predictions(CLASSIC).mean(0), plan.data.test.y)
+        return {"seconds": seconds, "member": member, "accuracy": accuracy} | peaks
 
 
-def peer(name, *settings):
+def peer(*settings):
+    command = [sys.executable, Path(__file__).with_name("peers.py"), *map(str, settings)]
     with memory() as peaks:
-        out = subprocess.check_output([sys.executable, Path(__file__).with_name("peers.py"), name, *map(str, settings)])
+        out = subprocess.check_output(command)
     return json.loads(out.splitlines()[-1]) | peaks
 
 
-def share_of_bare_rate(study, rounds=15):
-    """Forward and backward alone on one fixed batch, against whole steps. They alternate, so drift cancels."""
+def share_of_bare_rate(plan, rounds=15):
+    """Forward and backward on one fixed batch, against whole steps, in turn so drift cancels."""
     torch.set_num_threads(1)
-    trainer, member = Trainer(study.data, study.recipe, "cpu"), study.members_of(CLASSIC)[0]
-    steps, model, batch = Run(trainer, member).steps(), trainer.model(0), next(trainer.batches(member))
-    bare = whole = 0
-    for turn in range(rounds):
-        times = [time.perf_counter()]
+    trainer = Trainer(plan.data, plan.recipe, "cpu")
+    member = plan.members_of(CLASSIC)[0]
+    steps = Run(trainer, member).steps()
+    model, batch = trainer.model(0), next(trainer.batches(member))
+    bare, whole = [], []
+    for _ in range(rounds):
+        started = time.perf_counter()
         for _ in range(5):
             weighted_loss(model, *batch).backward()
             model.zero_grad()
-        times.append(time.perf_counter())
+        bare.append(time.perf_counter() - started)
+        started = time.perf_counter()
         list(itertools.islice(steps, 5))
-        if turn:
-            bare, whole = bare + times[1] - times[0], whole + time.perf_counter() - times[1]
-    return bare / whole
+        whole.append(time.perf_counter() - started)
+    return sum(bare[1:]) / sum(whole[1:])
 
 
-def compare(args):
-    study, cores = workload(args.dataset, args.images, args.epochs), launch.hardware("cpu").workers
-    images = MEMBERS * len(study.data.train) * args.epochs
-    # (threads, loader workers or parallel jobs); each peer runs in full at its best of these
+def best_settings(args):
+    """Each peer's quickest threads and processes, found on the CNN in fp32."""
+    cores = MACHINE.workers
     trials = {
         "DataLoader": {(cores, 0), (max(cores - 1, 1), 1), (cores, 1), (cores, cores)},
         "torchensemble": {(cores, 1), (max(cores // 2, 1), 2)},
     }
-    found = {f"bootlib, {study.hardware}": ours(study)}
+    best = {}
     for name, settings in trials.items():
         # Two epochs, or the start of torchensemble's workers would decide the trial.
-        times = {each: peer(name, args.dataset, args.images, 2, *each)["seconds"] for each in sorted(settings)}
-        print(f"{name} trials, (threads, processes): seconds:", {each: round(s, 1) for each, s in times.items()})
-        best = min(times, key=times.get)
-        found[f"{name}, {best[0]} threads, {best[1]} processes"] = peer(
-            name, args.dataset, args.images, args.epochs, *best
-        )
-    for name, run in found.items():
+        trial = name, CNN, "fp32", args.dataset, args.images, 2
+        times = {each: round(peer(*trial, *each)["seconds"], 1) for each in sorted(settings)}
+        print(f"{name} trials, (threads, processes): seconds: {times}")
+        best[name] = min(times, key=times.get)
+    return best
+
+
+def race(case, best, args):
+    """Print each contender's rate, and return ours over the better peer's."""
+    task = *case, args.dataset, args.images, args.epochs
+    runs = {f"bootlib, {MACHINE}": ours(workload(*task))}
+    for name, (threads, processes) in best.items():
+        title = f"{name}, {threads} threads, {processes} processes"
+        runs[title] = peer(name, *task, threads, processes)
+    print(*case)
+    for name, run in runs.items():
+        rate = MEMBERS * args.images * args.epochs / run["seconds"]
         print(
-            f"{name:<42}{images / run['seconds']:>7,.0f} images/s  accuracy {run['accuracy']:.1%}  memory "
-            f"{run['total']:.2f} GB"
+            f"  {name:<42}{rate:>7,.0f} images/s  accuracy {run['accuracy']:.1%}  "
+            f"memory {run['total']:.2f} GB"
         )
-    laptop = share_of_bare_rate(Study(args.dataset, "laptop"))
-    print(
-        f"share of the bare rate: {share_of_bare_rate(study):.1%}; with the laptop recipe, Muon included: {laptop:.1%}"
-    )
-    own, *others = (run["seconds"] for run in found.values())
-    print(f"ratio {min(others) / own:.2f}")
+    own, *others = (run["seconds"] for run in runs.values())
+    print(f"  {min(others) / own:.2f} times the better peer", flush=True)
+    return min(others) / own
+
+
+def compare(args):
+    best = best_settings(args)
+    ratios = {case: race(case, best, args) for case in CASES}
+    sgd = share_of_bare_rate(workload(CNN, "fp32", args.dataset, args.images, args.epochs))
+    muon = share_of_bare_rate(Study(args.dataset, "laptop").plan())
+    print(f"share of the bare rate: {sgd:.1%}; with the laptop recipe, Muon included: {muon:.1%}")
+    print(f"ratio {ratios[CNN, 'fp32']:.2f}")
 
 
 def scaling(args):
     for members, images in ((2, 5000), (20, 5000), (2, 50_000)):
-        study = Study(args.dataset, "laptop", members, device="cpu", epochs=1, train_size=images)
-        run = ours(study.but(data=study.data.subset(None, images // 5)))
+        study = Study(args.dataset, "laptop", members, epochs=1, train_size=images)
+        run = ours(replace(study.plan(CLASSIC), data=study.data.subset(None, images // 5)))
         print(
-            f"{members:>2} members, {images:>6,} images: {run['member']:.1f} s a member, {run['largest']:.2f} "
-            "GB a worker"
+            f"{members:>2} members, {images:>6,} images: {run['member']:.1f} s a member, "
+            f"{run['largest']:.2f} GB a worker"
         )
 
 
@@ -123,6 +156,10 @@ if __name__ == "__main__":
     parser.add_argument("--dataset", default="cifar10")
     parser.add_argument("--images", type=int, default=10_000)
     parser.add_argument("--epochs", type=int, default=12)
-    parser.add_argument("--scaling", action="store_true", help="measure ten times the members and the images instead")
+    parser.add_argument(
+        "--scaling",
+        action="store_true",
+        help="measure ten times the members and the images instead",
+    )
     args = parser.parse_args()
     (scaling if args.scaling else compare)(args)

@@ -1,6 +1,7 @@
 """Does bf16 move the results by more than the seeds do? precision.py DATASET SCALE [MEMBERS]
 
-The same deep-ensemble members are trained at both precisions, and scored on 5,000 held-out training images.
+The same deep-ensemble members are trained at both precisions, and scored on 5,000 held-out
+training images.
 """
 
 import sys
@@ -17,7 +18,9 @@ def member_scores(dataset, scale, members, precision):
     study.train(Arm())
     probs, _ = study.predictions(Arm(), "validation")
     labels = study.data.validation.y
-    return pd.DataFrame({name: [score(member, labels) for member in probs] for name, score in SCORES.items()})
+    return pd.DataFrame(
+        {name: [score(member, labels) for member in probs] for name, score in SCORES.items()}
+    )
 
 
 if __name__ == "__main__":

@@ -1,16 +1,21 @@
-"""The candidates for the laptop recipes, judged on 5,000 held-out training images: recipes.py [DATASET...]
+"""Every candidate that was tried for a scale's recipes: recipes.py SCALE [DATASET...]
 
-Each line is one deep-ensemble member. No resampled arm is trained, and no test label is read.
+Each line is one deep-ensemble member, scored on 5,000 held-out training images. No resampled arm
+is trained, and no test label is read. The `full` candidates train in bf16.
 """
 
 import sys
 from dataclasses import replace
 
-from bootlib import Arm, Study
+from bootlib import Arm, Study, metrics, recipes
 
-SMALL, WIDE, DEEP, SLIM = "cnn-32-64-128", "cnn-32-64-256", "cnn-32-64-128-128", "cnn-16-32-64-64"
-FIELDS = ("model", "train_size", "epochs", "optimizer", "lr", "batch_size", "shift", "flip")
-CANDIDATES = {
+SMALL = "cnn-32-64-128"
+WIDE = "cnn-32-64-256"
+DEEP = "cnn-32-64-128-128"
+LARGE = "cnn-48-96-192-192"
+SLIM = "cnn-16-32-64-64"
+FIELDS = ("model", "train_size", "epochs", "optimizer", "lr", "batch_size", "padding", "flip")
+LAPTOP = {
     "cifar10": [
         (SMALL, 10_000, 12, "sgd", 0.2, 128, 0, True),
         (SMALL, 10_000, 12, "sgd", 0.2, 128, 2, True),
@@ -36,21 +41,42 @@ CANDIDATES = {
         (SLIM, 5000, 6, "muon", 0.1, 128, 0, False),
         (SLIM, 8000, 6, "muon", 0.1, 128, 0, False),
     ],
-    "fashion_mnist": [(SLIM, 8000, 10, "sgd", 0.2, 128, 0, False), (SLIM, 8000, 10, "muon", 0.1, 128, 0, False)],
+    "fashion_mnist": [
+        (SLIM, 8000, 10, "sgd", 0.2, 128, 0, False),
+        (SLIM, 8000, 10, "muon", 0.1, 128, 0, False),
+    ],
 }
+# These cost about the same, which is what a study of four hours allows.
+FULL = [
+    (DEEP, None, 14, "muon", 0.1, 128, 0, True),
+    (DEEP, None, 14, "muon", 0.1, 256, 1, True),
+    (DEEP, None, 14, "muon", 0.2, 256, 1, True),
+    (LARGE, None, 8, "muon", 0.1, 256, 1, True),
+]
+CANDIDATES = {"laptop": LAPTOP, "full": {"cifar10": FULL, "cifar100": FULL}}
+
+
+def plan_of(study, candidate):
+    recipe = replace(study.recipe, **dict(zip(FIELDS, candidate, strict=True)))
+    data = study.whole.subset(recipe.train_size, 10, validation=5000)
+    return replace(study.plan(Arm()), data=data, recipe=recipe)
+
 
 if __name__ == "__main__":
-    for dataset in sys.argv[1:] or CANDIDATES:
-        base = Study(dataset, "laptop", members=1)
-        for candidate in CANDIDATES[dataset]:
-            recipe = replace(base.recipe, **dict(zip(FIELDS, candidate, strict=True)))
-            study = base.but(data=base.whole.subset(recipe.train_size, 10, validation=5000), recipe=recipe)
-            study.train(Arm())
-            (probs,), (record,) = study.predictions(Arm(), "validation")
-            held_out = (probs.argmax(1) == study.data.validation.y).mean()
+    scale, *datasets = sys.argv[1:]
+    for dataset in datasets or CANDIDATES[scale]:
+        study = Study(dataset, "laptop", members=1, precision="bf16" if scale == "full" else None)
+        plans = {each: plan_of(study, each) for each in CANDIDATES[scale][dataset]}
+        study.train_plans(list(plans.values()))
+        for candidate, plan in plans.items():
+            (probs,) = plan.predictions(Arm(), "validation")
+            (record,) = plan.records()
+            held_out = metrics.accuracy(probs, plan.data.validation.y)
+            chosen = replace(plan.recipe, precision="auto") == recipes.RECIPES[dataset].get(scale)
             print(
                 dataset,
                 *candidate,
-                f"own {record['own_accuracy']:.1%} held out {held_out:.1%}",
-                "<- chosen" * (recipe == base.recipe),
+                f"own {record['own_accuracy']:.1%}, held out {held_out:.1%},",
+                f"{record['seconds']:.0f} s",
+                "<- chosen" if chosen else "",
             )

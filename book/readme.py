@@ -3,14 +3,19 @@
 import re
 from pathlib import Path
 
-from bootlib import figures, prose, results, sources
+from bootlib import figures
+from bootlib.analysis import results
+from bootlib.data import catalogue
+from bootlib.report import prose
 
 BOOK = Path(__file__).parent
-ABOUT = [found for name in sources.PAPER if (found := results.find(name)) and found.manifest["scale"] != "smoke"]
-FINDING = "".join(f"- {sentence}\n" for sentence in prose.finding(ABOUT)) + f"\n{prose.scope(ABOUT)}\n"
+BLOCK = r"(?s)(?<=<!-- finding: make readme -->\n).*(?=<!-- end -->)"
+ABOUT = [results.find(name) for name in catalogue.PAPER]
+FINDING = "".join(f"- {sentence}\n" for sentence in prose.finding(ABOUT))
+FINDING += f"\n{prose.scope(ABOUT)}\n"
 
 if __name__ == "__main__":
     readme = BOOK.parent / "README.md"
-    block = r"(?s)(?<=<!-- finding: make readme -->\n).*(?=<!-- end -->)"
-    readme.write_text(re.sub(block, FINDING, readme.read_text(encoding="utf-8")), encoding="utf-8")
+    text = re.sub(BLOCK, FINDING, readme.read_text(encoding="utf-8"))
+    readme.write_text(text, encoding="utf-8")
     figures.headline(ABOUT, "make readme").savefig(BOOK / "headline.png")

@@ -3,19 +3,26 @@
 import sys
 from pathlib import Path
 
-from bootlib import BootlibError, Study, beyond
+from bootlib import BootlibError, Study, chapters
 
-SECOND_PART = {
-    "cifar10": [chapter for chapter in beyond.ARMS if chapter != "regimes"],
-    "fashion_mnist": list(beyond.ARMS),
-    "fashion_sample": list(beyond.ARMS),
-}
+
+def chapters_of(dataset):
+    """The embedded sample stands in for every data set."""
+    shown = [
+        name
+        for name in chapters.NAMES
+        if dataset in chapters.module(name).DATASETS or dataset == "fashion_sample"
+    ]
+    return ["paper", *shown]
+
 
 if __name__ == "__main__":
     scale, out, *datasets = sys.argv[1:]
     try:
-        for study in [Study(dataset, scale) for dataset in datasets]:  # a missing data set stops us first
-            for chapter in ["paper", *SECOND_PART.get(study.data.name, [])]:
-                beyond.results(study, chapter, train=True).save(Path(out) / str(study.scale) / study.data.name)
+        studies = [Study(dataset, scale) for dataset in datasets]  # missing data stops us first
+        for study in studies:
+            folder = Path(out) / study.scale / study.data.name
+            for chapter in chapters_of(study.data.name):
+                chapters.results(study, chapter, train=True).save(folder)
     except BootlibError as error:
-        sys.exit(f"{error}\nFor the book, that is: make book SCALE={scale} DATASETS=fashion_sample")
+        sys.exit(f"{error}\nFor the book: make book SCALE={scale} DATASETS=fashion_sample")

@@ -1,10 +1,9 @@
 """Bagging against deep ensembles."""
 
-__version__ = "0.1.0"
-
-from bootlib.inputs import BootlibError
-from bootlib.members import Arm
-from bootlib.results import Results
+from bootlib.analysis.results import Results
+from bootlib.members import VERSION, Arm
+from bootlib.messages import BootlibError
 from bootlib.study import Study
 
+__version__ = VERSION
 __all__ = ["Arm", "BootlibError", "Results", "Study"]

@@ -5,24 +5,41 @@ import json
 import math
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 from bootlib import inputs, sampling
 from bootlib.recipes import Recipe
+from bootlib.sampling import CLASSIC_FRACTION
 
-TRAINER_VERSION = 1  # raise it with any change to train.py or models.py that changes a result
+VERSION = "0.1.0"  # bootlib's
+TRAINER_VERSION = 1  # raise it with any change to training that moves a result beyond rounding
 BUDGETS = ("epochs", "steps")
-FRACTIONS = (sampling.CLASSIC_FRACTION, 0.7, 0.8, 0.9, 0.99)
-# Fields that are left out of the key at these values, so that adding one keeps the stored keys.
-NEUTRAL = {"shared_init": False, "model_fingerprint": ""}
+FRACTIONS = (CLASSIC_FRACTION, 0.7, 0.8, 0.9, 0.99)
+STREAMS = ("sample", "init", "order", "augment")
+LEFT_OUT_OF_KEYS = {"shared_init": False, "model_fingerprint": ""}  # at these values
 
 
 @dataclass(frozen=True, init=False)
 class Arm:
-    """One way to build an ensemble. `Arm()` is the deep ensemble, and `Arm("bootstrap")` the classic bootstrap.
+    """One way to build an ensemble.
 
-    At the budget `epochs`, steps grow with the draws; at `steps`, every arm takes the deep ensemble's.
-    With `shared_init`, the arm's members start from the same weights.
+    Parameters
+    ----------
+    scheme : str, optional
+        How each member's training set is drawn: see :func:`bootlib.sampling.draw`. The default is
+        ``full``, the deep ensemble, or ``bootstrap`` if a fraction is given.
+    fraction : float, optional
+        The share of unique training points. The default, 0.632, is the classic bootstrap's.
+    budget : str
+        At ``epochs``, a member's steps grow with its draws. At ``steps``, every arm takes the
+        deep ensemble's.
+    shared_init : bool
+        Start all members from the same weights.
+
+    Examples
+    --------
+    >>> print(Arm(), Arm("bootstrap"), Arm("subsample", 0.8, "steps"), sep="; ")
+    deep ensemble; bootstrap 0.632; subsample 0.8, equal steps
     """
 
     scheme: str
@@ -37,77 +54,136 @@ class Arm:
         budget: str = "epochs",
         shared_init: bool = False,
     ) -> None:
-        default = "full" if fraction is None else "bootstrap"
-        scheme, fraction = sampling.canonical(
-            default if scheme is None else scheme, sampling.CLASSIC_FRACTION if fraction is None else fraction
-        )
-        vars(self).update(scheme=scheme, fraction=fraction, budget=inputs.choice("budget", budget, BUDGETS))
-        vars(self).update(budget="epochs" if self.serves_both_budgets else self.budget, shared_init=shared_init)
+        if scheme is None:
+            scheme = "full" if fraction is None else "bootstrap"
+        if fraction is None:
+            fraction = CLASSIC_FRACTION
+        scheme, fraction = sampling.canonical(scheme, fraction)
+        budget = inputs.choice("budget", budget, BUDGETS)
+        if _draws_n_times(scheme, fraction):
+            budget = "epochs"
+        # The class is frozen, so that arms can be keys.
+        object.__setattr__(self, "scheme", scheme)
+        object.__setattr__(self, "fraction", fraction)
+        object.__setattr__(self, "budget", budget)
+        object.__setattr__(self, "shared_init", shared_init)
 
     @property
     def serves_both_budgets(self) -> bool:
         """With exactly n draws, equal epochs are equal steps."""
-        return self.fraction == 1 or (self.scheme, self.fraction) == ("bootstrap", sampling.CLASSIC_FRACTION)
+        return _draws_n_times(self.scheme, self.fraction)
 
     @property
     def name(self) -> str:
         """The scheme and fraction, without the budget."""
-        names = {"full": "deep ensemble", "bayesian": "Bayesian bootstrap"}
-        return names.get(self.scheme, f"{self.scheme} {self.fraction:g}")
+        scheme = sampling.SCHEMES[self.scheme]
+        if scheme.has_fraction:
+            return f"{scheme.title} {self.fraction:g}"
+        return scheme.title
 
     def __str__(self) -> str:
-        budget = "" if self.serves_both_budgets else f", equal {self.budget}"
-        return self.name + budget + (", one initialisation" if self.shared_init else "")
+        parts = [self.name]
+        if not self.serves_both_budgets:
+            parts.append(f"equal {self.budget}")
+        if self.shared_init:
+            parts.append("one initialisation")
+        return ", ".join(parts)
 
 
-DEEP, CLASSIC = Arm(), Arm("bootstrap")
+def _draws_n_times(scheme: str, fraction: float) -> bool:
+    return fraction == 1 or (scheme, fraction) == ("bootstrap", CLASSIC_FRACTION)
+
+
+DEEP = Arm()
+CLASSIC = Arm("bootstrap")
+
+
+def family(scheme: str, budget: str = "epochs") -> list[Arm]:
+    """The scheme at each of the paper's fractions."""
+    return [Arm(scheme, fraction, budget) for fraction in FRACTIONS]
+
+
+EQUAL_STEPS = family("bootstrap", "steps")
 
 
 def paper_arms(without_replacement: bool) -> list[Arm]:
     """The paper's arms, and the bootstrap's again at equal steps."""
-    arms = [DEEP, *(Arm("bootstrap", fraction, budget) for budget in BUDGETS for fraction in FRACTIONS)]
-    arms += [Arm("subsample", fraction) for fraction in FRACTIONS if without_replacement]
+    arms = [DEEP, *family("bootstrap", "epochs"), *EQUAL_STEPS]
+    if without_replacement:
+        arms += family("subsample")
     return list(dict.fromkeys(arms))
 
 
 @dataclass(frozen=True)
 class Member:
-    """Everything that decides one trained network."""
+    """Everything that decides one trained model."""
 
     recipe: Recipe
     data: str  # the data's fingerprint
-    n: int  # training images
+    n: int  # training points
     arm: Arm
     seed: int
     index: int
 
     def stream(self, purpose: str) -> int:
-        """The seed for `sample`, `init`, `order` or `augment`."""
-        index = 0 if purpose == "init" and self.arm.shared_init else self.index
-        return int(_digest({"seed": self.seed, **asdict(self.arm), "index": index, "purpose": purpose})[:15], 16)
+        """The seed of one of `STREAMS`."""
+        index = self.index
+        if purpose == "init" and self.arm.shared_init:
+            index = 0
+        source = asdict(self.arm) | {"seed": self.seed, "index": index, "purpose": purpose}
+        return int(_digest(source)[:15], 16)
 
     def sample(self) -> sampling.Sample:
         return sampling.draw(self.n, self.arm.scheme, self.arm.fraction, self.stream("sample"))
 
     @cached_property
     def steps(self) -> int:
-        points = len(self.sample().indices) if self.arm.budget == "epochs" else self.n
+        points = self.n
+        if self.arm.budget == "epochs" and not self.arm.serves_both_budgets:
+            points = len(self.sample().indices)
         return math.ceil(self.recipe.epochs * points / self.recipe.batch_size)
 
     @cached_property
     def key(self) -> str:
-        resolved = asdict(self.recipe) | asdict(self.arm) | {"data": self.data, "steps": self.steps}
-        for name in ("epochs", "budget", "train_size", "test_size"):  # steps and data say what they came to
-            del resolved[name]
-        if self.recipe.precision != "bf16":
-            del resolved["precision"]
-        resolved["streams"] = [self.stream(purpose) for purpose in ("sample", "init", "order", "augment")]
-        return _digest(resolved | {"trainer": TRAINER_VERSION})[:20]
+        resolved = self.recipe.to_dict() | asdict(self.arm)
+        for name in ("epochs", "budget", "train_size", "test_size"):
+            del resolved[name]  # the steps and the data say what these came to
+        resolved["steps"] = self.steps
+        resolved["data"] = self.data
+        resolved["streams"] = [self.stream(purpose) for purpose in STREAMS]
+        resolved["trainer"] = TRAINER_VERSION
+        return _digest(resolved)[:20]
 
     def __str__(self) -> str:
         return f"member {self.index} of {self.arm}"
 
 
+class Record(TypedDict):
+    """What the store keeps about a trained member, beside its arrays."""
+
+    key: str
+    recipe: dict[str, Any]
+    data: str
+    dataset: str
+    n: int
+    arm: dict[str, Any]
+    seed: int
+    index: int
+    unique: int
+    draws: int
+    steps: int
+    own_accuracy: float  # on the points that it drew, each counted once
+    seconds: float
+    precision: str
+    device: str
+    threads: int
+    commit: str
+    versions: dict[str, Any]
+
+
 def _digest(values: dict[str, Any]) -> str:
-    kept = {name: value for name, value in values.items() if name not in NEUTRAL or value != NEUTRAL[name]}
+    kept = dict(values)
+    for name, neutral in LEFT_OUT_OF_KEYS.items():
+        if name in kept and kept[name] == neutral:
+            del kept[name]
     return hashlib.sha256(json.dumps(kept, sort_keys=True).encode()).hexdigest()

@@ -1,17 +1,33 @@
-"""Accuracy, proper scores and calibration, on probabilities [examples, classes] and labels [examples]."""
+"""Accuracy, proper scores and calibration."""
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 SCORES = ("accuracy", "nll", "brier", "ece")  # what every summary shows
+BINS = 15
 TINY = np.finfo(np.float64).tiny  # keeps the NLL of an impossible label finite, at 708 nats
 
 
 def softmax(logits: ArrayLike) -> np.ndarray:
-    """Probabilities over the last axis, in float64."""
+    """Turn logits into probabilities.
+
+    Parameters
+    ----------
+    logits : array, [..., classes]
+
+    Returns
+    -------
+    array of float64, [..., classes]
+
+    Examples
+    --------
+    >>> softmax([[0, np.log(3)]])
+    array([[0.25, 0.75]])
+    """
     probs = np.array(logits, np.float64)
     probs -= probs.max(-1, keepdims=True)
     np.exp(probs, out=probs)
@@ -20,25 +36,74 @@ def softmax(logits: ArrayLike) -> np.ndarray:
 
 
 def accuracy(probs: ArrayLike, labels: ArrayLike) -> float:
-    """The share of examples whose most probable class is the label."""
-    p, y = check(probs, labels)
-    return float((p.argmax(1) == y).mean())
+    """The share of examples whose most probable class is the label.
+
+    Parameters
+    ----------
+    probs : array, [examples, classes]
+        Probabilities. Each row sums to 1.
+    labels : array of int, [examples]
+        Classes, counted from 0.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    >>> accuracy([[0.9, 0.1], [0.6, 0.4]], [0, 1])
+    0.5
+    """
+    return float(accuracy_terms(*check(probs, labels)).mean())
 
 
 def nll(probs: ArrayLike, labels: ArrayLike) -> float:
-    """Mean negative log-likelihood, in nats."""
+    """The mean negative log-likelihood.
+
+    Parameters
+    ----------
+    probs, labels : array
+        As for :func:`accuracy`.
+
+    Returns
+    -------
+    float
+        In nats. A label of probability 0 counts as 708.
+
+    Examples
+    --------
+    >>> round(nll([[0.5, 0.5]], [0]), 3)
+    0.693
+    """
     return float(nll_terms(*check(probs, labels)).mean())
 
 
 def brier(probs: ArrayLike, labels: ArrayLike) -> float:
-    """Mean squared distance from the one-hot label, summed over classes: 0 to 2."""
+    """The mean squared distance from the one-hot label, summed over the classes.
+
+    Parameters
+    ----------
+    probs, labels : array
+        As for :func:`accuracy`.
+
+    Returns
+    -------
+    float
+        From 0 to 2.
+
+    Examples
+    --------
+    >>> brier([[0.5, 0.5]], [0])
+    0.5
+    """
     return float(brier_terms(*check(probs, labels)).mean())
 
 
 def calibration_error(
     probs: ArrayLike,
     labels: ArrayLike,
-    bins: int = 15,
+    bins: int = BINS,
     binning: str = "even",
     max_prob: bool = True,
     class_conditional: bool = False,
@@ -47,20 +112,50 @@ def calibration_error(
 ) -> float:
     """The general calibration error of Nixon et al. (2019). The defaults give ECE.
 
-    `binning` is `even` or `adaptive`, and `norm` is `l1` or `l2`. `max_prob` scores each row's top class
-    alone, `class_conditional` scores each class apart and averages, and a `threshold` above 0 keeps
-    only the probabilities above it.
+    Parameters
+    ----------
+    probs, labels : array
+        As for :func:`accuracy`.
+    bins : int
+        The number of bins.
+    binning : str
+        ``even`` for bins of equal width, or ``adaptive`` for bins of equal count.
+    max_prob : bool
+        Score only each example's top class.
+    class_conditional : bool
+        Score each class apart, and average.
+    threshold : float
+        If above 0, keep only the probabilities above it.
+    norm : str
+        ``l1``, or ``l2`` for the root of the mean squared gap.
+
+    Returns
+    -------
+    float
+        The mean gap between a bin's confidence and its accuracy, from 0 to 1.
+
+    Examples
+    --------
+    >>> calibration_error([[0.75, 0.25], [0.75, 0.25]], [0, 1])
+    0.25
     """
     if binning not in ("even", "adaptive") or norm not in ("l1", "l2"):
-        raise ValueError(f"binning is even or adaptive and norm is l1 or l2, not {binning!r} and {norm!r}.")
+        raise ValueError(
+            f"binning is even or adaptive and norm is l1 or l2, not {binning!r} and {norm!r}."
+        )
     if not (isinstance(bins, int | np.integer) and bins >= 1 and 0 <= threshold < 1):
-        raise ValueError(f"bins must be a whole number from 1 and threshold in [0, 1), not {bins} and {threshold}.")
-    power, errors = int(norm[1]), []
-    for _, p, hit in _groups(*check(probs, labels), max_prob, class_conditional, threshold):
-        which = _bin(p, bins, binning)
-        counts = np.bincount(which)
-        gaps = np.bincount(which, hit - p) / counts.clip(1)
-        errors.append(counts @ np.abs(gaps) ** power / len(p))
+        raise ValueError(
+            "bins must be a whole number from 1 and threshold in [0, 1), "
+            f"not {bins} and {threshold}."
+        )
+    probs, labels = check(probs, labels)
+    power = {"l1": 1, "l2": 2}[norm]
+    errors = []
+    for group in _groups(probs, labels, max_prob, class_conditional, threshold):
+        bin_of = _bin(group.probs, bins, binning)
+        counts = np.bincount(bin_of)
+        gaps = np.bincount(bin_of, group.hits - group.probs) / counts.clip(1)
+        errors.append(counts @ np.abs(gaps) ** power / len(group.probs))
     if not errors:
         raise ValueError(f"No probability is above the threshold {threshold}. Lower it.")
     return float(np.mean(errors) ** (1 / power))
@@ -73,81 +168,175 @@ ace = partial(sce, binning="adaptive")
 tace = partial(ace, threshold=0.01)
 
 
-def reliability_curve(probs: ArrayLike, labels: ArrayLike, bins: int = 15) -> dict[str, np.ndarray]:
-    """The `count`, mean `confidence` and `accuracy` in each of ECE's bins. An empty bin has NaN."""
-    _, p, hit = next(_groups(*check(probs, labels), True, False, 0))
-    which = _bin(p, bins, "even")
-    counts = np.bincount(which, minlength=bins)
-    confidence, correct = (np.bincount(which, v, bins) / np.where(counts, counts, np.nan) for v in (p, hit))
-    return {"count": counts, "confidence": confidence, "accuracy": correct}
+def reliability_curve(
+    probs: ArrayLike, labels: ArrayLike, bins: int = BINS
+) -> dict[str, np.ndarray]:
+    """Confidence and accuracy in each of ECE's bins.
+
+    Parameters
+    ----------
+    probs, labels : array
+        As for :func:`accuracy`.
+    bins : int
+        The number of bins, of equal width.
+
+    Returns
+    -------
+    dict of arrays, [bins]
+        ``count``, mean ``confidence`` and ``accuracy``. An empty bin has NaN.
+
+    Examples
+    --------
+    >>> reliability_curve([[0.75, 0.25], [0.75, 0.25]], [0, 1], bins=2)["accuracy"]
+    array([nan, 0.5])
+    """
+    probs, labels = check(probs, labels)
+    confidence = probs.max(1)
+    bin_of = _bin(confidence, bins, "even")
+    counts = np.bincount(bin_of, minlength=bins)
+    divisor = np.where(counts, counts, np.nan)
+    return {
+        "count": counts,
+        "confidence": np.bincount(bin_of, confidence, bins) / divisor,
+        "accuracy": np.bincount(bin_of, accuracy_terms(probs, labels), bins) / divisor,
+    }
 
 
 def check(probs: ArrayLike, labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    p, y = np.asarray(probs, np.float64), np.asarray(labels)
-    if p.ndim != 2 or y.ndim != 1 or len(p) != len(y) or not p.size:
-        raise ValueError(f"probs must be [examples, classes] and labels [examples], not {p.shape} and {y.shape}.")
-    if not np.isfinite(p).all():
+    probs = np.asarray(probs, np.float64)
+    labels = np.asarray(labels)
+    if probs.ndim != 2 or labels.ndim != 1 or len(probs) != len(labels) or not probs.size:
+        raise ValueError(
+            "probs must be [examples, classes] and labels [examples], "
+            f"not {probs.shape} and {labels.shape}."
+        )
+    if not np.isfinite(probs).all():
         raise ValueError("probs holds NaN or infinite values.")
-    if p.min() < 0 or np.abs(p.sum(1) - 1).max() > 0.005:  # loose enough for half precision
-        raise ValueError("probs must be non-negative and sum to 1 in each row. If they are logits, apply softmax.")
-    if y.dtype.kind not in "buif" or not np.isin(y, np.arange(p.shape[1])).all():
-        raise ValueError(f"labels must be whole numbers from 0 to {p.shape[1] - 1}.")
-    return p, y.astype(np.int64)
+    sums_to_one = np.abs(probs.sum(1) - 1).max() <= 0.005  # loose enough for half precision
+    if probs.min() < 0 or not sums_to_one:
+        raise ValueError(
+            "probs must be non-negative and sum to 1 in each row. "
+            "If they are logits, apply softmax."
+        )
+    classes = probs.shape[1]
+    if labels.dtype.kind not in "buif" or not np.isin(labels, np.arange(classes)).all():
+        raise ValueError(f"labels must be whole numbers from 0 to {classes - 1}.")
+    return probs, labels.astype(np.int64)
 
 
-# Each function below gives one term an example, whose mean is the metric. Intervals are built on them.
+# A metric's terms are one number an example, whose mean is the metric. Intervals are built on them.
 
 
-def nll_terms(p: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return -np.log(p[np.arange(len(y)), y].clip(TINY))
+def accuracy_terms(probs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return (probs.argmax(1) == labels).astype(float)
 
 
-def brier_terms(p: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", p, p) - 2 * p[np.arange(len(y)), y] + 1
+def nll_terms(probs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return -np.log(_probability_of(labels, probs).clip(TINY))
+
+
+def brier_terms(probs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    squares = np.einsum("ij,ij->i", probs, probs)
+    return squares - 2 * _probability_of(labels, probs) + 1
 
 
 def calibration_terms(
-    p: np.ndarray,
-    y: np.ndarray,
+    probs: np.ndarray,
+    labels: np.ndarray,
     binning: str = "even",
     max_prob: bool = True,
     class_conditional: bool = False,
     threshold: float = 0.0,
 ) -> np.ndarray:
     """The l1 error, made linear by holding each bin's edges and the sign of its gap fixed."""
-    influence, errors = np.zeros(len(y)), []
-    for rows, values, hit in _groups(p, y, max_prob, class_conditional, threshold):
-        which, gaps = _bin(values, 15, binning), hit - values
-        gaps *= np.sign(np.bincount(which, gaps))[which]
-        errors.append(gaps.mean())
-        influence[rows] += (gaps - errors[-1]) * (len(y) / len(values))
-    return np.mean(errors) + influence / len(errors) if errors else influence + np.nan
+    influence = np.zeros(len(labels))
+    errors = []
+    for group in _groups(probs, labels, max_prob, class_conditional, threshold):
+        bin_of = _bin(group.probs, BINS, binning)
+        gaps = group.hits - group.probs
+        gaps *= np.sign(np.bincount(bin_of, gaps))[bin_of]
+        error = gaps.mean()
+        influence[group.rows] += (gaps - error) * (len(labels) / len(gaps))
+        errors.append(error)
+    if not errors:
+        return np.full(len(labels), np.nan)
+    return np.mean(errors) + influence / len(errors)
+
+
+# The calibration errors that the tables hold, by their names there.
+CALIBRATION_TERMS = {
+    "ece": partial(calibration_terms),
+    "class_ece": partial(calibration_terms, **class_conditional_ece.keywords),
+    "sce": partial(calibration_terms, **sce.keywords),
+    "tace": partial(calibration_terms, **tace.keywords),
+}
+
+
+def main_terms(probs: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+    """The terms of `SCORES`, and of the signed gap: confidence minus accuracy."""
+    top = probs.argmax(1)
+    correct = (top == labels).astype(float)
+    return {
+        "accuracy": correct,
+        "nll": nll_terms(probs, labels),
+        "brier": brier_terms(probs, labels),
+        "ece": calibration_terms(probs, labels),
+        "gap": _probability_of(top, probs) - correct,
+    }
+
+
+def all_terms(probs: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+    """The terms of every metric in the replication's tables."""
+    found = main_terms(probs, labels)
+    for name, terms in CALIBRATION_TERMS.items():
+        if name not in found:
+            found[name] = terms(probs, labels)
+    return found
+
+
+def _probability_of(classes: np.ndarray, probs: np.ndarray) -> np.ndarray:
+    return probs[np.arange(len(classes)), classes]
+
+
+class _Group(NamedTuple):
+    """Probabilities that are binned together."""
+
+    rows: np.ndarray | slice  # the examples that they belong to
+    probs: np.ndarray
+    hits: np.ndarray  # whether a probability's class is the label
 
 
 def _groups(
-    p: np.ndarray, y: np.ndarray, max_prob: bool, class_conditional: bool, threshold: float
-) -> Iterator[tuple[np.ndarray | slice, np.ndarray, np.ndarray]]:
-    """Each group's rows, probabilities and whether their class is the label. Empty groups are left out."""
+    probs: np.ndarray, labels: np.ndarray, max_prob: bool, class_conditional: bool, threshold: float
+) -> Iterator[_Group]:
+    """Every group that is not empty."""
     floor = threshold or -1.0  # exact zeros are kept without a threshold
     if max_prob:
-        top = p.argmax(1)
-        values = p[np.arange(len(y)), top]
-        kept = values > floor
-        for group in np.unique(top[kept]) if class_conditional else [None]:
-            if len(rows := np.flatnonzero(kept & (top == group) if class_conditional else kept)):
-                yield rows, values[rows], top[rows] == y[rows]
+        top = probs.argmax(1)
+        confidence = _probability_of(top, probs)
+        kept = confidence > floor
+        masks = [kept]
+        if class_conditional:
+            masks = [kept & (top == predicted) for predicted in np.unique(top[kept])]
+        for rows in map(np.flatnonzero, masks):
+            if len(rows):
+                yield _Group(rows, confidence[rows], top[rows] == labels[rows])
     elif class_conditional:
-        for label, column in enumerate(np.ascontiguousarray(p.T)):
+        for label, column in enumerate(np.ascontiguousarray(probs.T)):
             above = np.flatnonzero(column > floor) if threshold else slice(None)
-            if len(values := column[above]):
-                yield above, values, y[above] == label
-    elif (kept := p > floor).any():
-        yield np.nonzero(kept)[0], p[kept], (np.arange(p.shape[1]) == y[:, None])[kept]
+            values = column[above]
+            if len(values):
+                yield _Group(above, values, labels[above] == label)
+    else:
+        rows, classes = np.nonzero(probs > floor)
+        if len(rows):
+            yield _Group(rows, probs[rows, classes], classes == labels[rows])
 
 
-def _bin(p: np.ndarray, bins: int, binning: str) -> np.ndarray:
+def _bin(probs: np.ndarray, bins: int, binning: str) -> np.ndarray:
     """Bins are closed on the left, and a probability of 1 is in the last."""
     if binning == "even":
-        return np.minimum((p * bins).astype(np.intp), bins - 1)
-    positions = np.round(np.arange(1, bins) * len(p) / bins).astype(int).clip(max=len(p) - 1)
-    return np.searchsorted(np.sort(p)[positions], p, side="right")
+        return np.minimum((probs * bins).astype(np.intp), bins - 1)
+    positions = np.round(np.arange(1, bins) * len(probs) / bins).astype(int)
+    edges = np.sort(probs)[positions.clip(max=len(probs) - 1)]
+    return np.searchsorted(edges, probs, side="right")

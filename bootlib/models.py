@@ -1,25 +1,27 @@
 """The built-in networks. Each maps standardised images to logits."""
 
+import itertools
 import re
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bootlib.inputs import BootlibError
+from bootlib.messages import BootlibError
 
 
 def build(name: str, shape: tuple[int, ...], classes: int) -> nn.Module:
-    """`lenet`, `wrn-DEPTH-WIDTH`, `cnn-W1-W2-W3` or `fastnet`, for images of (height, width, channels)."""
+    """The named network, for images of the shape (height, width, channels)."""
     height, width, channels = shape
+    numbers = [int(part) for part in re.findall(r"\d+", name)]
     if name == "lenet":
         return lenet(channels, classes, height, width)
     if name == "fastnet":
         return fastnet(channels, classes)
-    if match := re.fullmatch(r"wrn-(\d+)-([1-9]\d*)", name):
-        return wide_resnet(channels, classes, int(match[1]), int(match[2]))
+    if re.fullmatch(r"wrn-\d+-[1-9]\d*", name):
+        return wide_resnet(channels, classes, *numbers)
     if re.fullmatch(r"cnn(-[1-9]\d*){3,}", name):
-        return cnn(channels, classes, [int(part) for part in name.split("-")[1:]])
+        return cnn(channels, classes, numbers)
     raise BootlibError(
         f"Unknown model {name!r}. Use lenet, fastnet, wrn-28-10, cnn-32-64-128, "
         "package.module:function or file.py:function."
@@ -53,38 +55,24 @@ def lenet(channels: int, classes: int, height: int, width: int) -> nn.Module:
 
 
 class FlattenLinear(nn.Linear):
-    """Flatten, then Linear, as one convolution: flattening would copy the maps out of channels-last and back."""
+    """Flatten and Linear as one convolution, which spares two copies out of channels-last."""
 
     def forward(self, maps: Tensor) -> Tensor:
         filters = self.weight.view(self.out_features, *maps.shape[1:])
         return F.conv2d(maps, filters, self.bias).flatten(1)
 
 
-class Block(nn.Module):
-    """A pre-activation residual block. Its shortcut starts from the raw input."""
-
-    def __init__(self, before: int, after: int, stride: int) -> None:
-        super().__init__()
-        self.path = nn.Sequential(
-            *_activate(before), _conv(before, after, stride), *_activate(after), _conv(after, after)
-        )
-        same = before == after and stride == 1
-        self.shortcut = nn.Identity() if same else nn.Conv2d(before, after, 1, stride, bias=False)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.path(x) + self.shortcut(x)
-
-
-def wide_resnet(channels: int, classes: int, depth: int, width: int) -> nn.Module:
+def wide_resnet(channels: int, classes: int, depth: int, widening: int) -> nn.Module:
     if depth < 10 or (depth - 4) % 6:
         raise BootlibError(f"A Wide ResNet's depth is 6n + 4, such as 10, 16 or 28, not {depth}.")
-    layers: list[nn.Module] = [_conv(channels, 16)]
+    blocks_a_stage = (depth - 4) // 6
+    layers = [_conv(channels, 16)]
     before = 16
-    for group in range(3):
-        after = 16 * width * 2**group
-        for block in range((depth - 4) // 6):
-            layers.append(Block(before, after, stride=2 if group and not block else 1))
-            before = after
+    for width, stride in ((16, 1), (32, 2), (64, 2)):
+        after = width * widening
+        layers.append(Block(before, after, stride))
+        layers += [Block(after, after, 1) for _ in range(blocks_a_stage - 1)]
+        before = after
     model = nn.Sequential(*layers, *_activate(before), GlobalMean(), nn.Linear(before, classes))
     for layer in model.modules():
         if isinstance(layer, nn.Conv2d | nn.Linear):
@@ -94,33 +82,62 @@ def wide_resnet(channels: int, classes: int, depth: int, width: int) -> nn.Modul
     return model
 
 
+class Block(nn.Module):
+    """A pre-activation residual block. Its shortcut starts from the raw input."""
+
+    def __init__(self, before: int, after: int, stride: int) -> None:
+        super().__init__()
+        self.path = nn.Sequential(
+            *_activate(before),
+            _conv(before, after, stride),
+            *_activate(after),
+            _conv(after, after),
+        )
+        self.shortcut: nn.Module = nn.Identity()
+        if before != after or stride != 1:
+            self.shortcut = nn.Conv2d(before, after, 1, stride, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.path(x) + self.shortcut(x)
+
+
 def cnn(channels: int, classes: int, widths: list[int]) -> nn.Module:
-    """The network for CPUs. Pooling comes before BatchNorm, which then has a quarter of the work."""
+    """The network for CPUs. Pooling first leaves BatchNorm a quarter of the work."""
     layers: list[nn.Module] = [Whiten(channels, stride=2)]
-    for depth, (before, after) in enumerate(zip([4 * channels, *widths], widths, strict=False)):
-        pool = [nn.MaxPool2d(2, ceil_mode=True)] if depth < 2 else []
-        layers += [_conv(before, after), *pool, *_activate(after)]
+    for depth, (before, after) in enumerate(itertools.pairwise([4 * channels, *widths])):
+        layers.append(_conv(before, after))
+        if depth < 2:
+            layers.append(nn.MaxPool2d(2, ceil_mode=True))
+        layers += _activate(after)
     return nn.Sequential(*layers, GlobalMean(), nn.Linear(widths[-1], classes))
 
 
 def fastnet(channels: int, classes: int) -> nn.Module:
-    """The network for GPUs: three stages of two convolutions, at the widths of Jordan's airbench94."""
+    """The network for GPUs: three stages of two convolutions, as wide as Jordan's airbench94."""
     # Both signs of each whitened channel, so that the activation loses nothing.
     layers: list[nn.Module] = [Whiten(channels, stride=1, signs=(1, -1)), nn.GELU()]
     for before, after in ((8 * channels, 64), (64, 256), (256, 256)):
-        layers += [_conv(before, after), nn.MaxPool2d(2, ceil_mode=True), nn.BatchNorm2d(after), nn.GELU()]
-        layers += [_conv(after, after), nn.BatchNorm2d(after), nn.GELU()]
+        layers += [
+            _conv(before, after),
+            nn.MaxPool2d(2, ceil_mode=True),
+            nn.BatchNorm2d(after),
+            nn.GELU(),
+            _conv(after, after),
+            nn.BatchNorm2d(after),
+            nn.GELU(),
+        ]
     return nn.Sequential(*layers, GlobalMean(), nn.Linear(256, classes))
 
 
 class Whiten(nn.Module):
-    """A fixed first layer that decorrelates 2×2 patches. Short trainings gain several points from it."""
+    """A fixed first layer that decorrelates 2×2 patches. It gains short trainings points."""
 
     filters: Tensor
 
     def __init__(self, channels: int, stride: int, signs: tuple[int, ...] = (1,)) -> None:
         super().__init__()
-        self.stride, self.signs = stride, signs
+        self.stride = stride
+        self.signs = signs
         self.register_buffer("filters", torch.zeros(4 * channels * len(signs), channels, 2, 2))
 
     def fit(self, images: Tensor) -> None:
@@ -128,7 +145,8 @@ class Whiten(nn.Module):
         variances, axes = torch.linalg.eigh(patches.T @ patches / len(patches))
         # The symmetric root, since the signs of eigenvectors differ between machines.
         root = axes / (variances + 5e-4).sqrt() @ axes.T
-        self.filters.copy_(torch.cat([sign * root for sign in self.signs]).view(self.filters.shape))
+        signed = torch.cat([sign * root for sign in self.signs])
+        self.filters.copy_(signed.view(self.filters.shape))
 
     def forward(self, x: Tensor) -> Tensor:
         return F.conv2d(x, self.filters, stride=self.stride)
@@ -136,7 +154,7 @@ class Whiten(nn.Module):
 
 class GlobalMean(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
-        # Averaging with channels last keeps the gradient channels-last, which BatchNorm needs to be fast.
+        # This way the gradient stays channels-last, which BatchNorm needs to be fast.
         return x.permute(0, 2, 3, 1).mean((1, 2))
 
 

@@ -12,26 +12,35 @@ from IPython import get_ipython
 from IPython.display import HTML, Image, display
 from matplotlib.figure import Figure
 
-from bootlib import beyond, inputs, report, results, sources
-from bootlib.inputs import BootlibError
-from bootlib.results import Results
+from bootlib import chapters, inputs
+from bootlib.analysis import results
+from bootlib.analysis.results import Results
+from bootlib.data import catalogue, sources
+from bootlib.messages import BootlibError
+from bootlib.report import page
 from bootlib.study import Study
 
-ALL = sources.PAPER
+ALL = catalogue.PAPER
 
 
 def check_parameters() -> None:
-    """Refuse a misspelt parameter, which papermill only warns about. Call it in the cell after them."""
-    cells = get_ipython().user_ns["In"]
-    if cells[-2].startswith("# Parameters\n"):  # papermill's cell, which follows the notebook's own
-        declared, given = (_assigned(cell) for cell in cells[-3:-1])
-        if unknown := [name for name in given if name not in declared]:
-            hint = inputs.suggest(unknown[0], declared)
-            raise BootlibError(f"Unknown parameter {unknown[0]!r}.{hint} This notebook takes {', '.join(declared)}.")
+    """Refuse a misspelt parameter, which papermill only warns about. Call it right after them."""
+    cells: list[str] = get_ipython().user_ns["In"]  # those run so far, with the present one
+    own_cell, injected_cell = cells[-3:-1]
+    if not injected_cell.startswith("# Parameters\n"):
+        return
+    declared = _assigned(own_cell)
+    for name in _assigned(injected_cell):
+        if name not in declared:
+            raise BootlibError(
+                f"Unknown parameter {name!r}.{inputs.suggest(name, declared)} "
+                f"This notebook takes {', '.join(declared)}."
+            )
 
 
 def _assigned(cell: str) -> list[str]:
-    return [ast.unparse(line.targets[0]) for line in ast.parse(cell).body if isinstance(line, ast.Assign)]
+    lines = ast.parse(cell).body
+    return [ast.unparse(line.targets[0]) for line in lines if isinstance(line, ast.Assign)]
 
 
 def load(
@@ -42,64 +51,82 @@ def load(
     train: Any = False,
     **options: Any,
 ) -> list[Results]:
-    """The chapter's results: from the tables or, with `train`, from the store after training what it lacks."""
+    """The chapter's results: from its tables or, with `train`, from the store."""
     names = default if dataset is None else [dataset]
     options = {name: value for name, value in options.items() if value is not None}
     if inputs.flag("train", train):
         studies = [Study(name, scale, **options) for name in names]
-        inputs.count("members", studies[0].members, least=2 if chapter == "paper" else 3)
-        return [beyond.results(study, chapter, train=True) for study in studies]
-    if options or not all(map(sources.known_name, names)):
-        raise BootlibError(f"{next(iter(options), 'Your own dataset')} applies only to training. Add: -p train true")
+        inputs.count("members", studies[0].members, least=2)
+        return [chapters.results(study, chapter, train=True) for study in studies]
+
+    known = [sources.known_name(name) for name in names]
+    if options or None in known:
+        what = next(iter(options), "Your own dataset")
+        raise BootlibError(f"{what} applies only to training. Add: -p train true")
     table = "ensembles" if chapter == "paper" else chapter
-    found = {name: results.find(str(sources.known_name(name)), scale, table) for name in names}
-    if dataset is None and not any(found.values()) and (sample := results.find("fashion_sample", scale, table)):
-        absent = " or ".join(map(sources.title, names))
+    found = {name: results.find(name, scale, table) for name in known if name}
+    sample = results.find("fashion_sample", scale, table)
+    if dataset is None and sample and not any(found.values()):
+        absent = " or ".join(map(catalogue.title, names))
         say([f"This build has no {absent}. It shows the embedded sample of Fashion-MNIST alone."])
         return [sample]
-    if missing := [name for name, tables in found.items() if not tables]:
-        raise BootlibError(
-            f"{results.root()} has no {table}.csv for {missing[0]} at scale {scale or 'any'}. Add: -p train true"
-        )
+    for name, tables in found.items():
+        if tables is None:
+            raise BootlibError(
+                f"{results.root()} has no {table}.csv for {name} at scale {scale or 'any'}. "
+                "Add: -p train true"
+            )
     return [tables for tables in found.values() if tables]
 
 
 def evidence(about: Sequence[Results]) -> list[Results]:
-    """The results that conclusions may rest on. Smoke runs stand in, under a warning, only if there is no other."""
-    real = [each for each in about if each.manifest["scale"] != "smoke"]
-    if smoke := ", ".join(each.title for each in about if each not in real):
-        use = "No conclusion here rests on it." if real else "The statements below only show that the pipeline runs."
-        warning = html.escape(f"For {smoke} there is only a smoke run, which is not evidence. {use}")
-        display(
-            HTML(f'<div class="admonition warning"><p class="admonition-title">Smoke run</p><p>{warning}</p></div>')
-        )
+    """The results that conclusions may rest on. Smoke runs stand in only if there is no other."""
+    real = [each for each in about if not each.is_smoke]
+    smoke = ", ".join(each.title for each in about if each.is_smoke)
+    if smoke:
+        use = "The statements below only show that the pipeline runs."
+        if real:
+            use = "No conclusion here rests on it."
+        warn("Smoke run", f"For {smoke} there is only a smoke run, which is not evidence. {use}")
     return real or list(about)
+
+
+def warn(title: str, text: str) -> None:
+    heading = f'<p class="admonition-title">{html.escape(title)}</p>'
+    display(HTML(f'<div class="admonition warning">{heading}<p>{html.escape(text)}</p></div>'))
 
 
 def command(notebook: str, **parameters: Any) -> str:
     """The papermill command that redraws a figure."""
-    given = (
-        f" -p {name} {shlex.quote(str(value))}" for name, value in parameters.items() if value not in (None, False)
-    )
-    return f"papermill {notebook}.ipynb out.ipynb{''.join(given)}"
+    words = ["papermill", f"{notebook}.ipynb", "out.ipynb"]
+    for name, value in parameters.items():
+        if value not in (None, False):
+            words += ["-p", name, str(value)]
+    return shlex.join(words)
 
 
 def show(figure: Figure, description: str) -> None:
-    figure.savefig(image := io.BytesIO(), format="png")
-    display(Image(image.getvalue(), alt=description), metadata={"mystnb": {"image": {"alt": description}}})
+    image = io.BytesIO()
+    figure.savefig(image, format="png")
+    for_the_book = {"mystnb": {"image": {"alt": description}}}
+    display(Image(image.getvalue(), alt=description), metadata=for_the_book)
 
 
 def say(sentences: Iterable[str]) -> None:
+    items = "".join(f"<li>{html.escape(sentence)}</li>" for sentence in sentences)
     # Apart in their own elements, dollar signs in a user's names cannot pair up as math.
-    items = (f"<li>{html.escape(sentence).replace('$', '<span>$</span>')}</li>" for sentence in sentences)
-    display(HTML(f"<ul>{''.join(items)}</ul>"))
+    display(HTML(f"<ul>{items.replace('$', '<span>$</span>')}</ul>"))
 
 
 def table(rows: pd.DataFrame, title: str = "") -> None:
     """A table; with a title, folded away under it."""
     content = f'<div style="overflow-x: auto">{rows.to_html(index=False, border=0)}</div>'
-    display(HTML(f"<details><summary>{html.escape(title)}</summary>{content}</details>" if title else content))
+    if title:
+        content = f"<details><summary>{html.escape(title)}</summary>{content}</details>"
+    display(HTML(content))
 
 
-def verdicts(about: Sequence[Results], figure: int | None = None, links: dict[int, str] | None = None) -> None:
-    display(HTML(report.verdict_table(about, figure, links)))
+def verdicts(
+    about: Sequence[Results], figure: int | None = None, links: dict[int, str] | None = None
+) -> None:
+    display(HTML(page.verdict_table(about, figure, links)))

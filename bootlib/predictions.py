@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bootlib import arrays, launch, metrics, tables
-from bootlib.inputs import BootlibError
-from bootlib.intervals import size_curve
+from bootlib import metrics
+from bootlib.analysis import tables
+from bootlib.analysis.intervals import size_curve
+from bootlib.data import arrays
+from bootlib.messages import BootlibError, say
 
 Source = str | Path | Mapping[str, np.ndarray]
 KEYS = ("labels", "logits", "probs")
@@ -22,23 +24,38 @@ def evaluate(predictions: Source, against: Source | None = None) -> pd.DataFrame
     """
     sources = {"predictions": predictions} | ({} if against is None else {"against": against})
     read = {name: _read(source, name) for name, source in sources.items()}
-    (probs, labels), (other, other_labels) = read["predictions"], read.get("against", read["predictions"])
+    (probs, labels), (other, other_labels) = (
+        read["predictions"],
+        read.get("against", read["predictions"]),
+    )
     if probs.shape[2] != other.shape[2] or not np.array_equal(labels, other_labels):
-        raise BootlibError("The two ensembles' labels or classes differ. Pairing needs the same examples in one order.")
+        raise BootlibError(
+            "The two ensembles' labels or classes differ. Pairing needs the same examples in one order."
+        )
     sizes = sorted({*range(1, 11), *(16 * 2**k for k in range(10)), len(probs), len(other)})
     curves = {
-        name: size_curve(name, p, labels, tables.main_terms, [size for size in sizes if size <= len(p)])
+        name: size_curve(
+            name, p, labels, metrics.main_terms, [size for size in sizes if size <= len(p)]
+        )
         for name, (p, _) in read.items()
     }
     if against is not None:
         first, second = curves.values()
-        curves["difference"] = {where: first[where] - second[where] for where in first if where in second}
-    return pd.DataFrame({"ensemble": name} | row for name, curve in curves.items() for row in tables.summaries(curve))
+        curves["difference"] = {
+            where: first[where] - second[where] for where in first if where in second
+        }
+    return pd.DataFrame(
+        {"ensemble": name} | row
+        for name, curve in curves.items()
+        for row in tables.summaries(curve)
+    )
 
 
 def _read(source: Source, role: str) -> tuple[np.ndarray, np.ndarray]:
     name = role if isinstance(source, Mapping) else source
-    found = source if isinstance(source, Mapping) else arrays.read_npz(Path(source).expanduser(), KEYS)
+    found = (
+        source if isinstance(source, Mapping) else arrays.read_npz(Path(source).expanduser(), KEYS)
+    )
     kinds = [kind for kind in ("logits", "probs") if kind in found]
     if len(kinds) != 1 or "labels" not in found:
         raise BootlibError(
@@ -56,8 +73,12 @@ def _read(source: Source, role: str) -> tuple[np.ndarray, np.ndarray]:
         for member in probs:
             metrics.check(member, labels)
     except ValueError as error:
-        raise BootlibError(f"{name}: {str(error).replace('probs holds', kinds[0] + ' holds')}") from None
+        raise BootlibError(
+            f"{name}: {str(error).replace('probs holds', kinds[0] + ' holds')}"
+        ) from None
     probs /= probs.sum(2, keepdims=True)  # half precision leaves the sums a little off
     if zeros := np.count_nonzero(probs[:, np.arange(len(labels)), labels] == 0):
-        launch.say(f"{name}: the label has probability 0 in {zeros} predictions, each 708 nats. Save logits.")
+        say(
+            f"{name}: the label has probability 0 in {zeros} predictions, each 708 nats. Save logits."
+        )
     return probs, labels

@@ -1,32 +1,77 @@
-"""One data set at one scale: train its arms, and turn them into results."""
+"""One data set at one scale: plan its arms, train them, and hand over their predictions."""
 
-import copy
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 
-from bootlib import arrays, inputs, launch, metrics, recipes, results, sources, tables
-from bootlib.inputs import BootlibError
-from bootlib.members import DEEP, Arm, Member, paper_arms
-from bootlib.results import Results
-from bootlib.store import DamagedFile, Store, Stored
+from bootlib import inputs, metrics, recipes
+from bootlib.analysis import manifests, tables
+from bootlib.analysis.results import Results
+from bootlib.data import catalogue, sources
+from bootlib.jobs import hardware, launch
+from bootlib.jobs.plan import NotTrained, Plan
+from bootlib.jobs.store import Store
+from bootlib.members import DEEP, Arm, Record, paper_arms
+from bootlib.messages import BootlibError, say
 
 FEW_STEPS = 50  # below this, even BatchNorm's running statistics have not settled
+WITHOUT_REPLACEMENT = ("cifar10", "cifar100", "fashion_sample")  # for the paper's figure 6
 
 
 class Study:
-    """A data set, a recipe and a number of members an arm.
+    """A data set, a way to train a member on it, and a number of members an arm.
 
-    `dataset` is a name, the path of an .npz file or a folder, or a dict of arrays such as `x_train`.
-    `model`, `epochs`, `lr`, `batch_size`, `train_size` and `flip` override the scale's recipe. `size`
-    resizes the images, and `validation` holds that many out of the training set. The test labels, in the
-    order of `predictions`, are `study.data.test.y`.
+    Parameters
+    ----------
+    dataset : str, Path or dict
+        A name such as ``cifar10``, the path of an .npz file or a folder of images, or a dict of
+        arrays such as ``x_train`` and ``y_train``.
+    scale : str, optional
+        Which recipe, and how much data: ``smoke``, ``laptop``, ``gpu`` or ``paper``. The default
+        is ``gpu`` where there is one, and otherwise ``laptop``.
+    members : int, optional
+        Members an arm. The default is 10, or 3 at ``smoke`` scale.
+    seed : int
+        Decides every member's sample, initialisation, batch order and augmentation. It does not
+        change which examples are trained on or held out.
+    device : str
+        ``auto``, ``cpu`` or ``cuda``.
+    workers : int, optional
+        Processes that train side by side. The default is one a GPU, or else one a core.
+    threads : int
+        Threads in each worker.
+    store : str or Path, optional
+        The folder that keeps trained members, so that none is trained twice. The default is
+        ``BOOTLIB_STORE``, or else ``~/.cache/bootlib/store``.
+    model : str, optional
+        ``lenet``, ``fastnet``, ``wrn-28-10``, ``cnn-32-64-128``, or a function of yours, as
+        ``file.py:function`` or ``package.module:function``.
+    epochs, lr, batch_size : number, optional
+        Override the scale's passes over the data, peak learning rate and examples a step.
+    train_size : int, optional
+        Train on this many examples, in place of the scale's number.
+    flip : bool, optional
+        Mirror training images at random.
+    size : int, optional
+        Resize every image to this many pixels a side.
+    validation : int
+        Hold this many examples out of the training set, for ``predictions(arm, "validation")``.
+    precision : str, optional
+        ``fp32`` or ``bf16``. The default is fp32 on a CPU, and mixed precision on a GPU.
+
+    Examples
+    --------
+    >>> study = Study("fashion_sample", scale="smoke")
+    >>> len(study.data.test.y)  # the test labels, in the order of `predictions`
+    300
     """
 
     def __init__(
@@ -50,205 +95,281 @@ class Study:
         validation: int = 0,
         precision: str | None = None,
     ) -> None:
-        self._hardware = device, workers, threads
-        self.scale = inputs.choice("scale", scale, recipes.SCALES) if scale is not None else None
-        self.scale = self.scale or ("gpu" if self.hardware.device == "cuda" else "laptop")
-        default_members = 3 if self.scale == "smoke" else 10
-        self.members = inputs.count("members", default_members if members is None else members)
+        if (device, workers, threads) != ("auto", None, 1):
+            self.hardware = hardware.choose(device, workers, threads)
+        if scale is None:
+            scale = "gpu" if self.hardware.device == "cuda" else "laptop"
+        self.scale = inputs.choice("scale", scale, recipes.SCALES)
+        usual_members = 3 if self.scale == "smoke" else 10
+        self.members = inputs.count("members", usual_members if members is None else members)
         self.seed = inputs.count("seed", seed, least=0)
-        if self._hardware != ("auto", None, 1):
-            self.hardware  # noqa: B018 - refuse a wrong device before the data loads
-        overrides = _overrides(
-            model=model, epochs=epochs, lr=lr, batch_size=batch_size, train_size=train_size, flip=flip
-        ) | _overrides(precision=precision)
-        size = None if size is None else inputs.count("size", size)
-        if size is not None and size not in arrays.SIDES:
-            raise BootlibError(f"size must be from 8 to 128 pixels, not {size}.")
+        self.side = None if size is None else inputs.count("size", size)
         validation = inputs.count("validation", validation, least=0)
+        overrides = recipes.read_overrides(
+            model=model,
+            epochs=epochs,
+            lr=lr,
+            batch_size=batch_size,
+            train_size=train_size,
+            flip=flip,
+            precision=precision,
+        )
         self.store = Store(store)
-        self._store_option = {"store": store} if store else {}
+        self._given_store = store
 
-        self.whole = sources.load(dataset, size)
+        self.whole = sources.load(dataset, self.side)
         self.recipe = replace(recipes.recipe(self.scale, self.whole.name), **overrides)
-        if (available := len(self.whole.train) - validation) < len(self.whole.classes):
-            raise BootlibError(f"validation is {validation}, of {len(self.whole.train):,} training images. Lower it.")
-        if overrides.get("train_size", 0) > available:
-            raise BootlibError(f"train_size is {train_size}, but there are {available:,} training images. Lower it.")
+        self.whole.check_room(overrides.get("train_size", 0), validation)
         self.data = self.whole.subset(self.recipe.train_size, self.recipe.test_size, validation)
         if "model" in overrides:
             self._check_model()
-        changed = {"members": self.members != default_members and self.members, "seed": self.seed}
-        changed |= {"size": size or 0, "validation": validation}
-        self.options: dict[str, Any] = {name: value for name, value in changed.items() if value} | overrides
-        named = self.whole.name in sources.KNOWN or isinstance(dataset, Mapping)
-        self.source = self.whole.name if named else str(dataset)
+
+        is_path = self.whole.name not in catalogue.KNOWN and not isinstance(dataset, Mapping)
+        self.source = str(dataset) if is_path else self.whole.name
+        unusual = {
+            "members": self.members if self.members != usual_members else None,
+            "seed": self.seed,
+            "size": self.side,
+            "validation": validation,
+        }
+        # What a command must add to the data set and the scale to mean this study.
+        self.options = {name: value for name, value in unusual.items() if value} | overrides
 
     @cached_property
-    def hardware(self) -> launch.Hardware:
-        return launch.hardware(*self._hardware)
+    def hardware(self) -> hardware.Hardware:
+        """Looked up late, since that imports torch, which reading a store does not need."""
+        return hardware.choose()
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether this is one of the book's studies. Precision is the machine's affair."""
+        changed = self.options.keys() - {"precision"}
+        return self.data.name in catalogue.KNOWN and not changed and not self.data.note
 
     def _check_model(self) -> None:
-        from bootlib import custom, models
+        from bootlib import models
+        from bootlib.learners import user_model
 
         shape, classes = self.data.shape, len(self.data.classes)
-        if custom.is_custom(self.recipe.model):
-            self.recipe = replace(self.recipe, model_fingerprint=custom.fingerprint(self.recipe.model, shape, classes))
+        if user_model.is_custom(self.recipe.model):
+            fingerprint = user_model.fingerprint(self.recipe.model, shape, classes)
+            self.recipe = replace(self.recipe, model_fingerprint=fingerprint)
         else:
             models.build(self.recipe.model, shape, classes)
-        # Our Muon fixes each filter's length, which suits only networks with BatchNorm after every convolution.
-        if self.recipe.optimizer == "muon" and not re.fullmatch(r"fastnet|cnn[-\d]+", self.recipe.model):
+        suits_muon = re.fullmatch(r"fastnet|cnn[-\d]+", self.recipe.model)
+        if self.recipe.optimizer == "muon" and not suits_muon:
             self.recipe = replace(self.recipe, optimizer="sgd")
 
-    def but(self, **changes: Any) -> "Study":
-        """The same study with these attributes changed, such as `data` or `seed`."""
-        other = copy.copy(self)
-        vars(other).update(changes)
-        return other
-
     def arms(self) -> list[Arm]:
-        """Every arm of the replication."""
-        return paper_arms(without_replacement=self.data.name in ("cifar10", "cifar100", "fashion_sample"))
+        """The arms that are run when none is named.
 
-    def _distinct(self, arms: Sequence[Arm]) -> list[Arm]:
-        """These arms, once each, or else all."""
-        if wrong := [arm for arm in arms if not isinstance(arm, Arm)]:
-            raise BootlibError(
-                f'Give each arm as an argument of its own, like Arm("bootstrap", 0.7), not {wrong[0]!r}.'
-            )
-        return list(dict.fromkeys(arms or self.arms()))
+        Returns
+        -------
+        list of Arm
+            The deep ensemble, and the bootstrap at five fractions and both budgets. The CIFARs
+            add sampling without replacement.
 
-    def members_of(self, *arms: Arm) -> list[Member]:
-        about = self.recipe, self.data.fingerprint, len(self.data.train)
-        return [Member(*about, arm, self.seed, index) for arm in self._distinct(arms) for index in range(self.members)]
+        Examples
+        --------
+        >>> print(Study("fashion_sample", "smoke").arms()[2])
+        bootstrap 0.7, equal epochs
+        """
+        return paper_arms(without_replacement=self.data.name in WITHOUT_REPLACEMENT)
 
-    def missing(self, *arms: Arm) -> list[Member]:
-        states = {member: self.store.state(member.key) for member in self.members_of(*arms)}
-        for member in (member for member, state in states.items() if state == "damaged"):
-            launch.say(f"{self.store.path(member.key)} is damaged, so {member} needs training again.")
-        return [member for member, state in states.items() if state != "done"]
-
-    def train(self, *arms: Arm) -> int:
-        """Train what the store lacks of these arms, or of all arms. Return the number of members trained."""
-        arms = tuple(self._distinct(arms))
-        missing, total = self.missing(*arms), len(arms) * self.members
-        launch.say(self.describe())
-        for warning in self.warnings():
-            launch.say(f"Warning: {warning}")
-        if not missing:
-            launch.say(f"All {total} members are in the store; nothing to train.")
-            return 0
-        from bootlib import cost
-
-        self.store.prepare()
-        names = "; ".join(map(str, arms)) if len(arms) <= 4 else f"{len(arms)} arms"
-        estimate = launch.duration(cost.seconds(missing, self.data, self.hardware))
-        launch.say(f"Training {len(missing)} of {total} members ({names}): about {estimate} on {self.hardware}.")
-        return launch.run(missing, self.data, self.store, self.hardware)
-
-    def stored(self, arm: Arm) -> Iterator[Stored]:
-        for member in self.members_of(arm):
-            try:
-                found = self.store.read(member.key)
-            except DamagedFile as error:
-                raise BootlibError(f"{error} Train again to replace it: {self.command('study')}") from None
-            if found is None:
-                raise BootlibError(f"{self.store.root} lacks {member}. Train it first: {self.command('study')}")
-            yield found
-
-    def predictions(self, arm: Arm, split: str = "test") -> tuple[np.ndarray, list[dict[str, Any]]]:
-        """The arm's probabilities [members, examples, classes], and each member's provenance."""
-        logits, records = zip(*((s.arrays[f"logits.{split}"], s.record) for s in self.stored(arm)), strict=True)
-        return metrics.softmax(logits), list(records)
-
-    def score(self, arm: Arm) -> dict[str, float]:
-        """The whole ensemble's test accuracy, NLL, Brier score and ECE."""
-        terms = tables.main_terms(self.predictions(arm)[0].mean(0), self.data.test.y)
-        return {name: float(terms[name].mean()) for name in metrics.SCORES}
-
-    def results(self, *arms: Arm) -> Results:
-        """The tables of these arms and the deep ensemble, or of all arms. Every member must be trained."""
-        chosen = self._distinct([DEEP, *arms] if arms else ())
-        records: list[dict[str, Any]] = []
-
-        def predictions(arm: Arm) -> tuple[np.ndarray, list[dict[str, Any]]]:
-            probs, own = self.predictions(arm)
-            records.extend(own)  # so that each file is read once
-            return probs, own
-
-        found = self.package(tables.build(chosen, predictions, self.data.test.y), records)
-        found.manifest["warnings"] = self.warnings(found.value(DEEP, "accuracy"))
-        return found
+    def plan(self, *arms: Arm) -> Plan:
+        """The members of these arms, or of all."""
+        for arm in arms:
+            if not isinstance(arm, Arm):
+                raise BootlibError(
+                    'Give each arm as an argument of its own, like Arm("bootstrap", 0.7), '
+                    f"not {arm!r}."
+                )
+        distinct = tuple(dict.fromkeys(arms or self.arms()))
+        return Plan(self.data, self.recipe, distinct, self.members, self.seed, self.store)
 
     def run(self, *arms: Arm) -> Results:
-        """Train these arms and the deep ensemble, or all arms, and return their results."""
-        self.train(*([DEEP, *arms] if arms else ()))
+        """Train what the store lacks, and compare the arms with the deep ensemble.
+
+        Parameters
+        ----------
+        *arms : Arm
+            The deep ensemble is added to these. With none, all of :meth:`arms` are run.
+
+        Returns
+        -------
+        Results
+            Its tables and their columns are listed there.
+
+        Examples
+        --------
+        >>> results = Study("fashion_sample", "smoke").run(Arm("bootstrap", 0.7))
+        >>> sorted(results.tables)
+        ['differences', 'ensembles', 'floors', 'members', 'reliability']
+        """
+        self.train(*_with_deep(arms))
         return self.results(*arms)
 
-    def package(self, made: dict[str, Any], records: list[dict[str, Any]]) -> Results:
-        def distinct(name: str) -> list[Any]:
-            return list({str(record[name]): record[name] for record in records}.values())
+    def train(self, *arms: Arm) -> int:
+        """Train the members that the store lacks. After an interruption, call it again.
 
-        provenance: dict[str, Any] = {
-            name: distinct(name) for name in ("commit", "versions", "device", "threads", "precision")
-        }
-        provenance |= {
-            "compute_seconds": round(sum(record["seconds"] for record in records)),
-            "command": self.command("export"),
-        }
-        manifest = {
-            "format": results.FORMAT,
-            "dataset": self.data.name,
-            "scale": self.scale,
-            "recipe": asdict(self.recipe),
-            "fingerprint": self.data.fingerprint,
-            "train_images": len(self.data.train),
-            "available_train_images": len(self.whole.train),
-            "test_images": len(self.data.test),
-            "classes": len(self.data.classes),
-            "note": self.data.note,
-            "members": self.members,
-            "seed": self.seed,
-        }
-        # The replication's provenance stands at the top; a later chapter's stands with its tables.
-        if "ensembles" in made:
-            return Results(manifest | provenance | {"tables": {name: {} for name in made}}, made)
-        return Results(manifest | {"tables": dict.fromkeys(made, provenance)}, made)
+        Parameters
+        ----------
+        *arms : Arm
+            With none, all of :meth:`arms` are trained.
 
-    def warnings(self, accuracy: float = 1) -> list[str]:
-        """Reasons to doubt the results, given the deep ensemble's accuracy if it is known."""
-        found, guess = [], np.bincount(self.data.test.y).max() / len(self.data.test)
-        if (steps := self.members_of(DEEP)[0].steps) < FEW_STEPS and self.scale != "smoke":
-            found.append(f"{steps} steps leave a member undertrained. Raise epochs, or lower batch_size.")
-        if accuracy < min(guess + 0.02, 1):
-            found.append(f"The deep ensemble scores {accuracy:.1%}, and always guessing one class scores {guess:.1%}.")
-        return found
+        Returns
+        -------
+        int
+            The number of members that this call trained.
+
+        Examples
+        --------
+        >>> study = Study("fashion_sample", "smoke")
+        >>> first = study.train(Arm())
+        >>> study.train(Arm())
+        0
+        """
+        return self.train_plans([self.plan(*arms)])
+
+    def train_plans(self, plans: list[Plan]) -> int:
+        if not plans:
+            return 0
+        say(self.describe())
+        for warning in self._doubts_about_training():
+            say(f"Warning: {warning}")
+        return launch.train(plans, self.hardware)
+
+    def predictions(self, arm: Arm, split: str = "test") -> tuple[np.ndarray, list[Record]]:
+        """A trained arm's predictions, from the store.
+
+        Parameters
+        ----------
+        arm : Arm
+        split : str
+            ``test``, ``train`` or ``validation``.
+
+        Returns
+        -------
+        predictions : array, [members, examples, classes]
+            Probabilities, in the order of ``study.data.test.y`` or of that split's labels.
+        records : list of dict
+            For each member, its ``key``, ``draws``, ``steps``, ``device`` and other provenance.
+
+        Examples
+        --------
+        >>> study = Study("fashion_sample", "smoke")
+        >>> trained = study.train(Arm())
+        >>> probs, records = study.predictions(Arm())
+        >>> probs.shape, records[0]["draws"]
+        ((3, 300, 10), 300)
+        """
+        split = inputs.choice("split", split, self.data.splits)
+        with self.naming_the_command():
+            plan = self.plan(arm)
+            return plan.predictions(arm, split), plan.records()
+
+    def results(self, *arms: Arm) -> Results:
+        """Like :meth:`run`, but train nothing: a missing member is an error.
+
+        Parameters
+        ----------
+        *arms : Arm
+            The deep ensemble is added to these. With none, all of :meth:`arms` are compared.
+
+        Returns
+        -------
+        Results
+
+        Examples
+        --------
+        >>> study = Study("fashion_sample", "smoke")
+        >>> trained = study.train(Arm())
+        >>> len(study.results(Arm())["members"])
+        3
+        """
+        plan = self.plan(*_with_deep(arms))
+        # Processes pay only for a large study, and each takes about 0.5 GB on CIFAR-100.
+        is_large = len(plan.arms) * len(self.data.test) >= 50_000
+        processes = min(joblib.cpu_count(), 3) if is_large else 1
+        with self.naming_the_command():
+            trained = (tables.Trained(arm, *self.predictions(arm)) for arm in plan.arms)
+            made = tables.build(trained, self.data.test.y, processes)
+            provenance = manifests.provenance(plan.records(), self.command("export"))
+        manifest = self.manifest()
+        manifest |= provenance
+        manifest["tables"] = {name: {} for name in made}
+        results = Results(manifest, made)
+        manifest["warnings"] = [*self._doubts_about_training(), *self._doubts_about(results)]
+        return results
+
+    def score(self, arm: Arm) -> dict[str, float]:
+        """The whole ensemble's test scores."""
+        predictions, _ = self.predictions(arm)
+        terms = metrics.main_terms(predictions.mean(0), self.data.test.y)
+        return {name: float(terms[name].mean()) for name in metrics.SCORES}
+
+    def manifest(self) -> manifests.Manifest:
+        """What all of this study's tables have in common."""
+        return manifests.Manifest(
+            format=manifests.FORMAT,
+            dataset=self.data.name,
+            scale=self.scale,
+            recipe=self.recipe.to_dict(),
+            fingerprint=self.data.fingerprint,
+            train_images=len(self.data.train),
+            available_train_images=len(self.whole.train),
+            test_images=len(self.data.test),
+            classes=len(self.data.classes),
+            note=self.data.note,
+            members=self.members,
+            seed=self.seed,
+        )
 
     def describe(self) -> str:
-        data, more = self.data, ", …" * (len(self.data.classes) > 3)
-        names = "" if data.name in sources.KNOWN else f" ({', '.join(data.classes[:3])}{more})"
-        return (
-            f"{sources.title(data.name)}: {self.scale} scale, {self.recipe.model}, {len(data.train):,} of "
-            f"{len(self.whole.train):,} training images, {len(data.test):,} test images, {len(data.classes)} "
-            f"classes{names}. {data.note}"
-        ).strip()
+        return f"{self.data.title}: {self.scale} scale, {self.recipe.model}, " + (
+            self.data.describe(available=len(self.whole.train))
+        )
 
-    def command(self, verb: str) -> str:
-        words = ["bootlib", verb, "--dataset", self.source, "--scale", str(self.scale)]
-        # An export's command is published with its tables, so it names no folder of this machine's store.
-        for name, value in (self.options | ({} if verb == "export" else self._store_option)).items():
-            flag = ("--no-" if value is False else "--") + name.replace("_", "-")
-            words += [flag] if isinstance(value, bool) else [flag, str(value)]
+    def command(self, verb: str, chapter: str = "paper") -> str:
+        """The command line that means this study."""
+        options: dict[str, Any] = {"dataset": self.source, "scale": self.scale} | self.options
+        if chapter != "paper":
+            options["chapter"] = chapter
+        # An export's command is published with its tables, so it names no store.
+        if self._given_store and verb != "export":
+            options["store"] = self._given_store
+        words = ["bootlib", verb]
+        for name, value in options.items():
+            flag = name.replace("_", "-")
+            if isinstance(value, bool):
+                words.append(f"--{flag}" if value else f"--no-{flag}")
+            else:
+                words += [f"--{flag}", str(value)]
         return shlex.join(words)
 
+    @contextmanager
+    def naming_the_command(self, chapter: str = "paper") -> Iterator[None]:
+        """Add the remedy to the error about a member that is not in the store."""
+        try:
+            yield
+        except NotTrained as error:
+            raise BootlibError(f"{error}: {self.command('study', chapter)}") from None
 
-def _overrides(**given: Any) -> dict[str, Any]:
-    readers = {
-        "model": lambda _, value: str(value).strip(),
-        "epochs": inputs.positive,
-        "lr": inputs.positive,
-        "batch_size": lambda name, value: inputs.count(name, value, least=2),  # BatchNorm needs two
-        "train_size": inputs.count,
-        "flip": inputs.flag,
-        "precision": lambda name, value: inputs.choice(name, value, recipes.PRECISIONS),
-    }
-    return {name: readers[name](name, value) for name, value in given.items() if value is not None}
+    def _doubts_about_training(self) -> Iterable[str]:
+        steps = self.plan().members_of(DEEP)[0].steps
+        if steps < FEW_STEPS and self.scale != "smoke":
+            yield f"{steps} steps leave a member undertrained. Raise epochs, or lower batch_size."
+
+    def _doubts_about(self, results: Results) -> Iterable[str]:
+        accuracy = results.value(DEEP, "accuracy")
+        guess = np.bincount(self.data.test.y).max() / len(self.data.test)
+        if accuracy < min(guess + 0.02, 1):
+            yield (
+                f"The deep ensemble scores {accuracy:.1%}, "
+                f"and always guessing one class scores {guess:.1%}."
+            )
+
+
+def _with_deep(arms: tuple[Arm, ...]) -> tuple[Arm, ...]:
+    """No arms means all, and the deep ensemble is among those."""
+    return (DEEP, *arms) if arms else ()

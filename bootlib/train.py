@@ -4,110 +4,118 @@ import itertools
 import math
 import os
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bootlib import custom, models
-from bootlib.data import Dataset
-from bootlib.inputs import BootlibError
+from bootlib import models
+from bootlib.data.dataset import Dataset
+from bootlib.learners import user_model
+from bootlib.learners.feeds import ImageFeed, put
+from bootlib.learners.optimizer import Optimizer
 from bootlib.members import Member
-from bootlib.optimizer import Optimizer
+from bootlib.messages import BootlibError
 from bootlib.recipes import Recipe
 
-Batch = tuple[Tensor, Tensor, Tensor]  # images, labels, loss weights
+Arrays = dict[str, np.ndarray]
+WHITENING_IMAGES = 500
 
 
-def weighted_loss(model: nn.Module, images: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+class Batch(NamedTuple):
+    x: Tensor
+    y: Tensor
+    weights: Tensor
+
+
+def weighted_loss(model: nn.Module, x: Tensor, y: Tensor, weights: Tensor) -> Tensor:
     """The data term of the paper's equation 4, on one batch."""
-    return (F.cross_entropy(model(images).float(), labels, reduction="none") * weights).mean()
+    losses = F.cross_entropy(model(x).float(), y, reduction="none")
+    return (losses * weights).mean()
 
 
 class Trainer:
-    """What a worker's members share: the data on the device, the precision and the compiled loss."""
+    """What members share: the data on the device, the precision and the compiled loss."""
 
-    def __init__(self, data: Dataset, recipe: Recipe, device: str, precision: torch.dtype | None = None) -> None:
-        self.data, self.recipe, self.device = data, recipe, torch.device(device)
-        precision = precision or {"fp32": torch.float32, "bf16": torch.bfloat16}.get(recipe.precision)
-        self.precision = precision or torch.float32
-        if self.device.type == "cuda" and precision is None:
-            native = torch.cuda.is_bf16_supported(including_emulation=False)
-            self.precision = torch.bfloat16 if native else torch.float16
+    def __init__(
+        self, data: Dataset, recipe: Recipe, device: str, dtype: torch.dtype | None = None
+    ) -> None:
+        self.data = data
+        self.recipe = recipe
+        self.device = torch.device(device)
+        self.dtype = dtype or _dtype(recipe.precision, self.device)
+        self.feed = ImageFeed(data.train.x, recipe, self.device)
+        self.loss = weighted_loss
+        if mode := os.environ.get("BOOTLIB_COMPILE"):
+            self.loss = torch.compile(weighted_loss, mode=mode, dynamic=False)
+        if self.device.type == "cuda":
             torch.backends.cudnn.benchmark = True
-        mode = os.environ.get("BOOTLIB_COMPILE")
-        self.loss = torch.compile(weighted_loss, mode=mode, dynamic=False) if mode else weighted_loss
-
-        height, width, channels = data.shape
-        pixels = data.train.x[:5000].reshape(-1, channels)
-        mean, std = (pixels.mean(0), pixels.std(0).clip(1)) if recipe.standardise else (0, 255)
-        # A whole row of each, since broadcasting over 3 channels is several times slower.
-        self.mean, self.scale = (self.put(np.full((width, channels), v, np.float32)) for v in (mean, 1 / std))
-        margin = (recipe.shift, recipe.shift)
-        padded = self.put(np.pad(data.train.x, ((0, 0), margin, margin, (0, 0))))
-        padded = torch.stack([padded, padded.flip(2)]) if recipe.flip else padded[None]
-        # A view of every crop, [flip, image, down, right, height, width, channels]: a batch is one gather.
-        self.crops = padded.unfold(2, height, 1).unfold(3, width, 1).movedim(4, -1)
-        self.labels = self.put(data.train.y)
-
-    def put(self, array: np.ndarray) -> Tensor:
-        tensor = torch.from_numpy(np.ascontiguousarray(array))
-        # From pinned memory, the copy does not wait for the GPU's queue.
-        return (tensor.pin_memory() if self.device.type == "cuda" else tensor).to(self.device, non_blocking=True)
-
-    def standardise(self, pixels: Tensor) -> Tensor:
-        """uint8 [batch, height, width, channels] to the network's input, still channels-last in memory."""
-        return pixels.float().sub_(self.mean).mul_(self.scale).permute(0, 3, 1, 2)
 
     def autocast(self) -> torch.autocast:
         kind = "cuda" if self.device.type == "cuda" else "cpu"
-        return torch.autocast(kind, self.precision, enabled=self.precision != torch.float32)
+        return torch.autocast(kind, self.dtype, enabled=self.dtype != torch.float32)
 
     def model(self, seed: int) -> nn.Module:
+        """A new network on the device."""
         torch.manual_seed(seed)
-        build = custom.build if custom.is_custom(self.recipe.model) else models.build
-        model = build(self.recipe.model, self.data.shape, len(self.data.classes)).to(self.device)
+        name, shape, classes = self.recipe.model, self.data.shape, len(self.data.classes)
+        is_ours = not user_model.is_custom(name)
+        build = models.build if is_ours else user_model.build
+        model = build(name, shape, classes).to(self.device)
         for layer in model.modules():
             if isinstance(layer, models.Whiten):
-                layer.fit(self.standardise(self.put(self.data.train.x[:500])))
-        # A user's model may call .view(), which needs the default layout.
-        return model if build is custom.build else model.to(memory_format=torch.channels_last)
+                layer.fit(self.feed.convert(self.data.train.x[:WHITENING_IMAGES]))
+        if is_ours:  # a user's model may call .view(), which needs the default layout
+            model = model.to(memory_format=torch.channels_last)
+        return model
 
     def batches(self, member: Member) -> Iterator[Batch]:
-        """Endless shuffled passes over the member's sample. A batch may span two, so its shape is fixed."""
-        sample, size = member.sample(), member.recipe.batch_size
-        order, augment = (np.random.default_rng(member.stream(name)) for name in ("order", "augment"))
-        queue = np.empty(0, np.int64)
+        """Endless shuffled passes over the member's sample.
+
+        A batch may span two passes, so every batch is full.
+        """
+        sample = member.sample()
+        batch_size = member.recipe.batch_size
+        order = np.random.default_rng(member.stream("order"))
+        augment = np.random.default_rng(member.stream("augment"))
+        waiting = np.empty(0, np.int64)
         while True:
-            queue = np.concatenate([queue, order.permutation(len(sample.indices))])
-            rows, queue = np.split(queue, [len(queue) // size * size])
-            flips, _, downs, rights = self.crops.shape[:4]
-            flip, down, right = (augment.integers(high, size=len(rows)) for high in (flips, downs, rights))
-            picks = self.put(np.stack([flip, sample.indices[rows], down, right]))
-            weights = self.put(sample.weights[rows].astype(np.float32))
-            for start in range(0, len(rows), size):
-                pick = picks[:, start : start + size].unbind()
-                yield self.standardise(self.crops[pick]), self.labels[pick[1]], weights[start : start + size]
+            waiting = np.concatenate([waiting, order.permutation(len(sample.indices))])
+            if len(waiting) < batch_size:
+                continue
+            draws, waiting = np.split(waiting, [len(waiting) // batch_size * batch_size])
+            rows = sample.indices[draws]
+            inputs = self.feed.batches(rows, batch_size, augment)
+            labels = put(self.data.train.y[rows], self.device).split(batch_size)
+            weights = put(sample.weights[draws].astype(np.float32), self.device).split(batch_size)
+            yield from map(Batch, inputs, labels, weights)
 
     @torch.inference_mode()
-    def predict(self, model: nn.Module, images: np.ndarray) -> np.ndarray:
-        """Logits [examples, classes] for every image, without augmentation and in full precision."""
+    def predict(self, model: nn.Module, x: np.ndarray) -> np.ndarray:
+        """Logits [examples, classes], without augmentation and in full precision."""
         model.eval()
+        batch_size = self.recipe.batch_size
         logits = [torch.empty(0, len(self.data.classes), device=self.device)]
-        logits += [model(self.standardise(x)) for x in self.put(images).split(self.recipe.batch_size) if len(x)]
+        for start in range(0, len(x), batch_size):
+            logits.append(model(self.feed.convert(x[start : start + batch_size])))
         return torch.cat(logits).cpu().numpy()
 
 
 class Run:
-    """One member in training. `state` and `restore` let it go on, bit for bit, in another process."""
+    """One member in training. `state` and `restore` let it go on, bit for bit, elsewhere."""
 
     def __init__(self, trainer: Trainer, member: Member) -> None:
-        self.trainer, self.member, self.step = trainer, member, 0
-        self.model = trainer.model(member.stream("init")).train()
-        self.optimizer = Optimizer(self.model, member.recipe, loss_scaling=trainer.precision == torch.float16)
+        self.trainer = trainer
+        self.member = member
+        self.step = 0
         self.loss = torch.zeros(())
-        torch.manual_seed(member.stream("augment"))  # dropout must differ even when initialisation is shared
+        self.model = trainer.model(member.stream("init")).train()
+        loss_scaling = trainer.dtype == torch.float16
+        self.optimizer = Optimizer(self.model, member.recipe, loss_scaling)
+        # Dropout must differ even when the initialisation is shared.
+        torch.manual_seed(member.stream("augment"))
 
     def steps(self) -> Iterator[int]:
         """Take the remaining steps, and yield after each. Nothing here waits for the device."""
@@ -120,45 +128,64 @@ class Run:
             self.step += 1
             yield self.step
 
-    def logits(self) -> dict[str, np.ndarray]:
-        data = self.trainer.data
-        splits = {"train": data.train, "validation": data.validation, "test": data.test}
-        logits = {name: self.trainer.predict(self.model, split.x) for name, split in splits.items()}
-        self._check(all(np.isfinite(values).all() for values in logits.values()))
-        return logits
+    def outputs(self) -> Arrays:
+        """The network's outputs on each split."""
+        outputs = {}
+        for name, split in self.trainer.data.splits.items():
+            outputs[name] = self.trainer.predict(self.model, split.x)
+        self._refuse_divergence(outputs)
+        return outputs
 
-    def weights(self) -> dict[str, np.ndarray]:
-        return _to_numpy({f"model.{name}": value for name, value in self.model.state_dict().items()})
+    def weights(self) -> Arrays:
+        tensors = self.model.state_dict()
+        return _to_numpy({f"model.{name}": tensor for name, tensor in tensors.items()})
 
-    def state(self) -> dict[str, np.ndarray]:
-        self._check()
+    def state(self) -> Arrays:
+        self._refuse_divergence({})
         state = {"step": torch.tensor(self.step), "loss": self.loss, "rng": torch.get_rng_state()}
         if self.trainer.device.type == "cuda":
             state["cuda_rng"] = torch.cuda.get_rng_state()
         return self.weights() | _to_numpy(state | self.optimizer.state())
 
-    def restore(self, arrays: dict[str, np.ndarray]) -> None:
+    def restore(self, arrays: Arrays) -> None:
         state = {name: torch.tensor(value) for name, value in arrays.items()}
         load_weights(self.model, arrays)
         self.optimizer.restore(state)
-        self.step, self.loss = int(state["step"]), state["loss"]
+        self.step = int(state["step"])
+        self.loss = state["loss"]
         torch.set_rng_state(state["rng"])
         if self.trainer.device.type == "cuda" and "cuda_rng" in state:
             torch.cuda.set_rng_state(state["cuda_rng"])
 
-    def _check(self, finite: bool = True) -> None:
+    def _refuse_divergence(self, outputs: Arrays) -> None:
+        loss = float(self.loss)
         chance = math.log(len(self.trainer.data.classes))
-        if not (finite and float(self.loss) < 100 * chance):
+        finite = all(np.isfinite(values).all() for values in outputs.values())
+        if not (finite and loss < 100 * chance):
             raise BootlibError(
-                f"Training diverged: {self.member} has loss {float(self.loss):.3g} at step {self.step}. "
+                f"Training diverged: {self.member} has loss {loss:.3g} at step {self.step}. "
                 f"Lower lr, which is {self.member.recipe.lr:g}."
             )
 
 
-def load_weights(model: nn.Module, arrays: dict[str, np.ndarray]) -> nn.Module:
-    model.load_state_dict({name: torch.tensor(arrays[f"model.{name}"]) for name in model.state_dict()})
+def load_weights(model: nn.Module, arrays: Arrays) -> nn.Module:
+    weights = {name: torch.tensor(arrays[f"model.{name}"]) for name in model.state_dict()}
+    model.load_state_dict(weights)
     return model
 
 
-def _to_numpy(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:
-    return {name: tensor.detach().cpu().contiguous().numpy().copy() for name, tensor in tensors.items()}
+def _dtype(precision: str, device: torch.device) -> torch.dtype:
+    if precision == "bf16":
+        return torch.bfloat16
+    if precision == "fp32" or device.type != "cuda":
+        return torch.float32
+    if torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.bfloat16
+    return torch.float16
+
+
+def _to_numpy(tensors: dict[str, Tensor]) -> Arrays:
+    arrays = {}
+    for name, tensor in tensors.items():
+        arrays[name] = tensor.detach().cpu().contiguous().numpy().copy()
+    return arrays

@@ -9,9 +9,9 @@
 # %% [markdown]
 # # Does resampling help?
 #
-# The paper's figures 1 and 2, for CIFAR-10 and CIFAR-100. Each box holds one arm's members, and the star is their
-# ensemble. On the left every arm trains for the same epochs, as in the paper, so a larger fraction also takes more
-# steps. On the right every arm takes the deep ensemble's steps.
+# The paper's figures 1 and 2, for CIFAR-10 and CIFAR-100. Each box holds one arm's members, and the
+# star is their ensemble. On the left every arm trains for the same epochs, as in the paper, so a
+# larger fraction also takes more steps. On the right every arm takes the deep ensemble's steps.
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is both CIFARs
@@ -21,12 +21,20 @@ members = None  # this and the rest apply only to training
 seed = None
 device = None
 workers = None
+precision = None
 
 # %% tags=["remove-input"]
-from bootlib import figures, notebook, prose
+from bootlib import figures, notebook
+from bootlib.report import prose
 
 notebook.check_parameters()
-options = {"members": members, "seed": seed, "device": device, "workers": workers}
+options = {
+    "members": members,
+    "seed": seed,
+    "device": device,
+    "workers": workers,
+    "precision": precision,
+}
 about = notebook.load(["cifar10", "cifar100"], "paper", dataset, scale, train, **options)
 command = notebook.command("accuracy", dataset=dataset, scale=scale, train=train, **options)
 judged = notebook.evidence(about)
@@ -43,7 +51,10 @@ notebook.say(prose.finding(judged))
 
 # %% tags=["remove-input"]
 for results in about:
-    notebook.table(prose.training(results), f"{results.title}: each arm's steps, and its accuracy on its own sample")
+    notebook.table(
+        prose.training(results),
+        f"{results.title}: each arm's steps, and its accuracy on its own sample",
+    )
 
 # %% [markdown]
 # ## Verdicts

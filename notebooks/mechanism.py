@@ -9,15 +9,15 @@
 # %% [markdown]
 # # Missing points, or weights?
 #
-# A bootstrap sample does two things at once: it leaves points out, and it weights the rest unevenly. Three arms, all at
-# the deep ensemble's steps, take these apart:
+# A bootstrap sample does two things at once: it leaves points out, and it weights the rest
+# unevenly. Three arms, all at the deep ensemble's steps, take these apart:
 #
-# - **Weights only:** Rubin's Bayesian bootstrap gives every point a Dirichlet weight, and drops none.
+# - **Weights only:** Rubin's Bayesian bootstrap gives every point a Dirichlet weight.
 # - **Missing points only:** 63.2% of the points, once each.
 # - **Both:** the classic bootstrap.
 #
-# Dirichlet weights vary as much as bootstrap counts do, but they scale the loss where counts repeat a point, and some
-# are close to zero.
+# Dirichlet weights vary as much as bootstrap counts do, but they scale the loss where counts repeat
+# a point, and some are close to zero.
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is CIFAR-10 and Fashion-MNIST
@@ -27,17 +27,39 @@ members = None  # this and the rest apply only to training
 seed = None
 device = None
 workers = None
+precision = None
 
 # %% tags=["remove-input"]
-from bootlib import answers, beyond_figures, notebook
+from bootlib import notebook
+from bootlib.chapters import mechanism
+from bootlib.members import CLASSIC
+from bootlib.report import canvas
 
 notebook.check_parameters()
-options = {"members": members, "seed": seed, "device": device, "workers": workers}
-about = notebook.load(["cifar10", "fashion_mnist"], "mechanism", dataset, scale, train, **options)
+options = {
+    "members": members,
+    "seed": seed,
+    "device": device,
+    "workers": workers,
+    "precision": precision,
+}
+about = notebook.load(mechanism.DATASETS, "mechanism", dataset, scale, train, **options)
 command = notebook.command("mechanism", dataset=dataset, scale=scale, train=train, **options)
 about = notebook.evidence(about)
 
 # %% tags=["remove-input"]
-notebook.show(beyond_figures.mechanism(about, command), "Each arm minus the deep ensemble")
+arms = {
+    mechanism.WEIGHTS_ONLY: "weights\nonly",
+    mechanism.MISSING_ONLY: "missing\npoints only",
+    CLASSIC: "both",
+}
+figure, axes = canvas.grid(2 * len(about), about, "equal steps", command)
+panels = [(results, metric) for results in about for metric in ("accuracy", "nll")]
+for ax, (results, metric) in zip(axes, panels, strict=True):
+    rows = results.rows("mechanism", *arms, metric=metric, against="deep")
+    canvas.dots(ax, rows, list(arms.values()), factor=canvas.unit(metric))
+    canvas.zero(ax)
+    canvas.name(ax, results.title, "", canvas.label(metric, difference=True))
+notebook.show(figure, "Each arm minus the deep ensemble")
 for results in about:
-    notebook.say(answers.mechanism(results))
+    notebook.say(mechanism.answer(results))

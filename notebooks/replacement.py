@@ -9,8 +9,9 @@
 # %% [markdown]
 # # Without replacement
 #
-# The paper's figure 6. Each member takes its fraction of the points once each, with no repeats. At equal epochs a
-# smaller fraction now takes *fewer* steps than the deep ensemble, where the bootstrap took as many or more.
+# The paper's figure 6. Each member takes its fraction of the points once each, with no repeats. At
+# equal epochs a smaller fraction now takes *fewer* steps than the deep ensemble, where the
+# bootstrap took as many or more.
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is both CIFARs
@@ -20,12 +21,20 @@ members = None  # this and the rest apply only to training
 seed = None
 device = None
 workers = None
+precision = None
 
 # %% tags=["remove-input"]
-from bootlib import figures, notebook, prose
+from bootlib import figures, notebook
+from bootlib.report import prose
 
 notebook.check_parameters()
-options = {"members": members, "seed": seed, "device": device, "workers": workers}
+options = {
+    "members": members,
+    "seed": seed,
+    "device": device,
+    "workers": workers,
+    "precision": precision,
+}
 about = notebook.load(["cifar10", "cifar100"], "paper", dataset, scale, train, **options)
 command = notebook.command("replacement", dataset=dataset, scale=scale, train=train, **options)
 judged = notebook.evidence(about)
@@ -37,12 +46,16 @@ notebook.show(figure, "Every metric against size, sampling without replacement")
 
 # %% tags=["remove-input"]
 for results in about:
-    notebook.table(prose.training(results), f"{results.title}: each arm's steps, and its accuracy on its own sample")
+    notebook.table(
+        prose.training(results),
+        f"{results.title}: each arm's steps, and its accuracy on its own sample",
+    )
 
 # %% [markdown]
 # ## Verdicts
 #
-# C9d and C9e compare the two schemes at equal epochs, so they differ in steps as well as in repeats.
+# C9d and C9e compare the two schemes at equal epochs, so they differ in steps as well as in
+# repeats.
 
 # %% tags=["remove-input"]
 notebook.say(prose.disagreements(judged, figure=6))

@@ -9,8 +9,8 @@
 # %% [markdown]
 # # One bootstrap ensemble against the deep ensemble
 #
-# This notebook trains both ensembles, or reuses the members that the store already has, and compares them on the
-# test set.
+# This notebook trains both ensembles, or reuses the members that the store already has, and
+# compares them on the test set.
 
 # %% tags=["parameters"]
 fraction = 0.632  # the share of unique points; 0.632 is the classic bootstrap
@@ -22,25 +22,32 @@ budget = "epochs"  # or steps, which gives both arms the same number
 seed = 0
 device = "auto"
 workers = None  # None is one a GPU, else one a core
+precision = None  # fp32 or bf16; None is fp32 on a CPU, and mixed on a GPU
 
 # %%
-from bootlib import Arm, Study, figures, notebook, prose
+from bootlib import Arm, Study, figures, notebook
+from bootlib.report import terminal
 
 notebook.check_parameters()
 arm = Arm(scheme, fraction, budget)
-study = Study(dataset, scale, members, seed, device=device, workers=workers)
+study = Study(dataset, scale, members, seed, device=device, workers=workers, precision=precision)
 results = study.run(arm)
 
 # %% [markdown]
 # Each box holds one arm's members, and the star is their ensemble.
 
 # %%
-command = notebook.command("run_cifar", dataset=dataset, scale=study.scale, members=members, seed=seed)
+command = notebook.command(
+    "run_cifar", dataset=dataset, scale=study.scale, members=members, seed=seed, precision=precision
+)
 command += f" -p scheme {arm.scheme} -p fraction {arm.fraction:g} -p budget {arm.budget}"
-notebook.show(figures.members(results, command), "Box plots of both arms' members, with their ensembles")
+notebook.show(
+    figures.members(results, command), "Box plots of both arms' members, with their ensembles"
+)
 
 # %% [markdown]
-# Each difference is the arm minus the deep ensemble. Its interval covers both the test set and the choice of members.
+# Each difference is the arm minus the deep ensemble. Its interval covers both the test set and the
+# choice of members.
 
 # %%
-print(prose.comparison(results, arm))
+print(terminal.comparison(results, arm))

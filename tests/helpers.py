@@ -1,12 +1,19 @@
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
+from sklearn.datasets import load_digits
 
-from bootlib import worker
-from bootlib.train import Trainer
+from bootlib import Arm, Study
+from bootlib.data import sources
+from bootlib.jobs import worker
+from bootlib.jobs.plan import Job
+from bootlib.members import Member
+from bootlib.train import Run, Trainer
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -34,9 +41,16 @@ def wait_for(condition, seconds=120, pause=0.02):
 
 def train_here(study, *arms):
     """Train in this process, which saves the seconds that a worker takes to start."""
-    study.store.prepare()
-    trainer = Trainer(study.data, study.recipe, "cpu")
-    worker.work(study.members_of(*arms), trainer, study.store, lambda *event: None)
+    train_plan(study.plan(*arms))
+
+
+def train_plan(plan):
+    plan.store.prepare()
+    worker.work([Job(plan, plan.missing())], "cpu", lambda event: None)
+
+
+def stored(study, arm):
+    return study.plan().stored(arm)
 
 
 def assert_same_members(first, second):
@@ -55,3 +69,44 @@ def toy_arrays(n=60, shape=(8, 8, 3), classes=3, seed=0):
         arrays[f"x_{split}"] = (rng.integers(100, size=(size, *shape)) + level).astype(np.uint8)
         arrays[f"y_{split}"] = y
     return arrays
+
+
+def toy_run(arm=None, device="cpu", precision=None, dataset=None, **changes):
+    """A run on 60 small images."""
+    study = Study(dataset or toy_arrays(), "smoke", train_size=60, size=8)
+    recipe = replace(study.recipe, **{"batch_size": 20} | changes)
+    trainer = Trainer(study.data, recipe, device, precision)
+    return Run(trainer, Member(recipe, "toy", 60, arm or Arm(), 0, 0))
+
+
+def accuracy(run):
+    list(run.steps())
+    return (run.outputs()["test"].argmax(1) == run.trainer.data.test.y).mean()
+
+
+def digits():
+    found = load_digits()
+    return {"x_train": found.images / 16, "y_train": found.target}
+
+
+CLEAN = toy_arrays(shape=(9, 12, 3))
+
+
+def changed(prefix, change):
+    """CLEAN, with a change to the arrays whose names start so."""
+    return CLEAN | {name: change(CLEAN[name]) for name in CLEAN if name.startswith(prefix)}
+
+
+def load_npz(tmp_path, content):
+    path = tmp_path / "mes données.npz"
+    np.savez(path, **content)
+    return sources.load(path)
+
+
+def write_folder(root, content=CLEAN, names=("0", "1", "2"), suffix=".png"):
+    for split in ("train", "test"):
+        for number, image in enumerate(content[f"x_{split}"]):
+            folder = root / split / names[content[f"y_{split}"][number]]
+            folder.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(image).save(folder / f"{number}{suffix}")
+    return root

@@ -1,16 +1,20 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import (
+    ROOT,
+)
 from sklearn.calibration import calibration_curve
 
-from bootlib import metrics, tables
+from bootlib import (
+    metrics,
+)
 
 # Values from uncertainty-metrics 0.0.81 and scikit-learn.
-REFERENCE = json.loads((Path(__file__).parent / "fixtures" / "metrics.json").read_text())
+REFERENCE = json.loads((ROOT / "tests" / "fixtures" / "metrics.json").read_text())
 
 
 def rebuild(case):
@@ -28,7 +32,9 @@ def test_reference_values(case):
         assert getattr(metrics, name)(probs, labels) == pytest.approx(case[name], abs=1e-9)
     for row in case["calibration_error"]:
         options = {name: value for name, value in row.items() if name != "value"}
-        assert metrics.calibration_error(probs, labels, **options) == pytest.approx(row["value"], abs=1e-9)
+        assert metrics.calibration_error(probs, labels, **options) == pytest.approx(
+            row["value"], abs=1e-9
+        )
 
 
 def test_named_variants_and_the_tables_terms():
@@ -37,7 +43,7 @@ def test_named_variants_and_the_tables_terms():
     named = {"ece": 0, "class_conditional_ece": 1, "sce": 4, "ace": 10, "tace": 11}
     for name, row in named.items():
         assert getattr(metrics, name)(probs, labels) == pytest.approx(values[row], abs=1e-9)
-    terms = tables.all_terms(probs, labels)
+    terms = metrics.all_terms(probs, labels)
     for name, row in {"ece": 0, "class_ece": 1, "sce": 4, "tace": 11}.items():
         assert terms[name].mean() == pytest.approx(values[row], abs=1e-9)
     assert terms["gap"].mean() == pytest.approx(probs.max(1).mean() - REFERENCE[0]["accuracy"])
@@ -57,7 +63,9 @@ def test_a_class_with_no_pairs_is_left_out():
 
 def test_l2_takes_one_root_at_the_end():
     probs, labels = [[0.9, 0.1], [0.3, 0.7]], [0, 0]
-    assert metrics.class_conditional_ece(probs, labels, norm="l2") == pytest.approx(((0.1**2 + 0.7**2) / 2) ** 0.5)
+    assert metrics.class_conditional_ece(probs, labels, norm="l2") == pytest.approx(
+        ((0.1**2 + 0.7**2) / 2) ** 0.5
+    )
 
 
 def test_reliability_agrees_with_scikit_learn():
@@ -89,5 +97,6 @@ def test_bad_input(metric, probs, labels, cause):
 
 
 def test_imports_stay_light():
-    code = "import sys, bootlib.metrics, bootlib.cli, bootlib.report; print({'torch', 'IPython'} & set(sys.modules))"
+    code = "import sys, bootlib.metrics, bootlib.cli, bootlib.report.page\n"
+    code += "print({'torch', 'IPython'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bootlib import Arm, BootlibError, inputs
+from bootlib import (
+    Arm,
+    BootlibError,
+)
 from bootlib.sampling import draw
 
 
@@ -28,7 +31,9 @@ def test_draws_follow_the_coupon_collector(fraction):
     n = 500
     waits = n / (n - np.arange(round(fraction * n)))  # each new point's expected wait
     draws = [len(draw(n, "bootstrap", fraction, seed).indices) for seed in range(300)]
-    assert np.mean(draws) == pytest.approx(waits.sum(), abs=4 * math.sqrt((waits * (waits - 1)).sum() / 300))
+    assert np.mean(draws) == pytest.approx(
+        waits.sum(), abs=4 * math.sqrt((waits * (waits - 1)).sum() / 300)
+    )
 
 
 def test_every_point_is_equally_likely():
@@ -49,7 +54,9 @@ def test_subsample_has_no_repeats():
     assert len(indices) == len(set(indices)) == 633
 
 
-@pytest.mark.parametrize(("scheme", "fraction"), [("full", 0.7), ("bootstrap", 1), ("subsample", 1.0)])
+@pytest.mark.parametrize(
+    ("scheme", "fraction"), [("full", 0.7), ("bootstrap", 1), ("subsample", 1.0)]
+)
 def test_full_is_every_point_once(scheme, fraction):
     assert list(draw(9, scheme, fraction, 0).indices) == list(range(9))
     assert Arm(scheme, fraction, "steps") == Arm()
@@ -62,32 +69,9 @@ def test_bayesian_weights_are_dirichlet():
     assert stats.kstest(sample.weights / 5000, stats.beta(1, 4999).cdf).pvalue > 0.001
 
 
-@pytest.mark.parametrize(("typed", "meant"), [("70%", 0.7), ("0,7", 0.7), (" .7 ", 0.7), ("63,2 %", 0.632), (1, 1)])
-def test_fractions_as_typed(typed, meant):
-    assert inputs.fraction(typed) == meant
-
-
-@pytest.mark.parametrize("typed", [0, 1.5, math.nan, "nan", "inf", -0.2, "[0.7,0.8]", "", None, True, "150%"])
+@pytest.mark.parametrize(
+    "typed", [0, 1.5, math.nan, "nan", "inf", -0.2, "[0.7,0.8]", "", None, True, "150%"]
+)
 def test_bad_fractions(typed):
     with pytest.raises(BootlibError, match="fraction must be"):
         draw(10, "bootstrap", typed, 0)
-
-
-def test_70_suggests_its_fraction():
-    with pytest.raises(BootlibError, match=r"Did you mean 0\.7\?"):
-        inputs.fraction(70)
-
-
-def test_other_parameters_as_typed():
-    assert inputs.flag("train", "false") is False
-    assert inputs.flag("train", "Yes") is True
-    assert inputs.positive("lr", "0,001") == 0.001
-    assert inputs.count("members", 3.0) == 3
-    for read, typed in (
-        (inputs.flag, "maybe"),
-        (inputs.count, "5,000"),
-        (inputs.count, 2.5),
-        (inputs.positive, "1,000"),
-    ):
-        with pytest.raises(BootlibError, match="setting"):
-            read("setting", typed)

@@ -28,7 +28,7 @@ jobs:
       - name: Download the real data sets
         run: |
           .venv/bin/python -c "
-          from bootlib import sources
+          from bootlib.data import sources
           for name in ('cifar10', 'cifar100', 'mnist', 'fashion_mnist'):
               print(name, sources.load(name).fingerprint)"
       - name: Redraw every figure from small subsets

@@ -1,4 +1,4 @@
-"""Run every page again on each build, since Sphinx cannot see that the library or the tables changed."""
+"""Run every page on each build: Sphinx cannot see that the library or the tables changed."""
 
 from typing import Any
 

@@ -1,0 +1,1 @@
+"""From predictions to tables with intervals. Functions of arrays, without torch."""

@@ -1,0 +1,47 @@
+"""Whole ensembles against the deep ensemble: the rows of the chapters' tables."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from bootlib import metrics
+from bootlib.analysis.intervals import Estimate, Terms, size_curve
+from bootlib.analysis.tables import Row
+from bootlib.members import DEEP, Arm
+
+Estimates = dict[str, Estimate]  # by metric
+
+
+def estimates(
+    arm: object,
+    predictions: np.ndarray,
+    labels: np.ndarray,
+    terms: Terms = metrics.main_terms,
+    size: int | None = None,
+) -> Estimates:
+    """Each metric at one size; by default, of the whole ensemble."""
+    curve = size_curve(arm, predictions, labels, terms, [size or len(predictions)])
+    return {metric: estimate for (_, metric), estimate in curve.items()}
+
+
+def each_arm(
+    predictions: Mapping[Arm, np.ndarray], labels: np.ndarray, terms: Terms = metrics.main_terms
+) -> dict[Arm, Estimates]:
+    return {arm: estimates(arm, own, labels, terms) for arm, own in predictions.items()}
+
+
+def rows(arms: Mapping[Arm, Estimates], **setting: Any) -> list[Row]:
+    """Each arm's values, and their differences from the deep ensemble's if it is among them."""
+    found = []
+    for arm, own in arms.items():
+        for metric, estimate in own.items():
+            found.append(row(arm, metric, "nothing", estimate, **setting))
+            if DEEP in arms and arm != DEEP:
+                found.append(row(arm, metric, "deep", estimate - arms[DEEP][metric], **setting))
+    return found
+
+
+def row(arm: Arm, metric: str, against: str, estimate: Estimate, **setting: Any) -> Row:
+    return asdict(arm) | setting | {"metric": metric, "against": against} | estimate.summary()

@@ -1,0 +1,105 @@
+"""Can the points that a member never drew replace held-out data?"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bootlib import metrics
+from bootlib.analysis import compare, temperature
+from bootlib.analysis.intervals import Estimate
+from bootlib.analysis.out_of_bag import OutOfBag
+from bootlib.analysis.results import Results
+from bootlib.analysis.tables import Rows
+from bootlib.jobs.plan import Plan
+from bootlib.members import CLASSIC, EQUAL_STEPS, Arm
+from bootlib.messages import listed
+from bootlib.report.wording import effect
+from bootlib.study import Study
+
+DATASETS = ("cifar10", "fashion_mnist")
+LEAST_VOTERS = 1.5  # with about one a point, there is nothing to extrapolate from
+
+
+def plans(study: Study) -> list[Plan]:
+    """The bootstraps, and a control on random labels, where the estimate must be chance."""
+    chance = 1 / len(study.data.classes)
+    quarter = study.data.subset(len(study.data.train) // 4)
+    control = replace(study.plan(CLASSIC), data=quarter.with_label_noise(1 - chance, study.seed))
+    return [study.plan(*EQUAL_STEPS), control]
+
+
+def tables(study: Study, plans: list[Plan]) -> Rows:
+    real, control = plans
+    rows = compare.rows({arm: estimates(real, arm) for arm in real.arms}, labels="real")
+    on_noise = estimates(control, CLASSIC)
+    shown = {metric: on_noise[metric] for metric in ("coverage", "accuracy_raw")}
+    return {"out_of_bag": rows + compare.rows({CLASSIC: shown}, labels="random")}
+
+
+def estimates(plan: Plan, arm: Arm) -> compare.Estimates:
+    """These intervals are over points alone: the question is about these very members."""
+    counts = np.array([member.counts for member in plan.stored(arm)])
+    has_voter = (counts == 0).any(0)
+    found = {"coverage": Estimate.of_terms(has_voter.astype(float))}
+    if not has_voter.any():
+        return found
+
+    bag = OutOfBag.of(plan.predictions(arm, "train"), counts, plan.data.train.y)
+    probs, labels = plan.predictions(arm), plan.data.test.y
+    ensemble = probs.mean(0)
+    # The same votes on the test points show the estimator's own bias, free of any gap between sets.
+    same_votes = bag.unseen[:, np.arange(len(labels)) % len(bag.labels)]
+    mimic = OutOfBag(probs, same_votes, labels)
+    tested = Estimate.of_terms(metrics.accuracy_terms(ensemble, labels))
+    best_nll = Estimate.of_terms(metrics.nll_terms(temperature.cross_fit(ensemble, labels), labels))
+
+    def nll_excess(scaled: np.ndarray) -> Estimate:
+        return Estimate.of_terms(metrics.nll_terms(scaled, labels)) - best_nll
+
+    found["voters"] = Estimate.of_terms(bag.voters.astype(float))
+    found["accuracy_test"] = tested
+    found["nll_excess_unscaled"] = nll_excess(ensemble)
+    for kind, adjusted in (("raw", False), ("adjusted", True)):
+        if adjusted and bag.voters.mean() < LEAST_VOTERS:
+            continue
+        accuracy = Estimate.of_terms(bag.accuracy_terms(adjusted))
+        scaled = temperature.scale(ensemble, bag.temperature(adjusted))
+        found[f"accuracy_{kind}"] = accuracy
+        found[f"error_{kind}"] = accuracy.minus_independent(tested)
+        found[f"bias_{kind}"] = Estimate.of_terms(mimic.accuracy_terms(adjusted)) - tested
+        found[f"nll_excess_{kind}"] = nll_excess(scaled)
+    return found
+
+
+def answer(results: Results) -> list[str]:
+    classic = results.rows("out_of_bag", CLASSIC, labels="real").set_index("metric", drop=False)
+
+    def each(measure: str, **words: str) -> str:
+        parts = []
+        for kind, text in words.items():
+            if f"{measure}_{kind}" in classic.index:
+                parts.append(f"{effect(classic.loc[f'{measure}_{kind}'])} {text}")
+        return listed(parts)
+
+    error = each("error", raw="raw", adjusted="adjusted")
+    bias = each("bias", raw="raw", adjusted="adjusted")
+    excess = each(
+        "nll_excess",
+        unscaled="with no scaling",
+        raw="with the raw one",
+        adjusted="with the adjusted one",
+    )
+    covered = results.rows("out_of_bag", *EQUAL_STEPS, metric="coverage", labels="real")
+    coverage = listed(f"{row.value:.0%} at {row.fraction:g}" for row in covered.itertuples())
+    control = results.row("out_of_bag", CLASSIC, metric="accuracy_raw", labels="random")
+    chance = 1 / results.manifest["classes"]
+    agrees = "consistent with" if control.low <= chance <= control.high else "not"
+    return [
+        f"{results.title}, classic bootstrap, {classic.value['voters']:.1f} voters a point: "
+        f"out-of-bag accuracy minus test accuracy is {error}. The bias from having few voters is "
+        f"{bias}.",
+        f"Test NLL, minus that at a temperature fitted on held-out data, is {excess}.",
+        f"Coverage is {coverage}.",
+        f"On random labels the estimate is {effect(control, signed=False)}; that is {agrees} "
+        f"chance, {chance:.0%}.",
+    ]

@@ -1,0 +1,121 @@
+"""Does resampling pay on corrupted images, or in flagging another data set's?"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bootlib import metrics
+from bootlib.analysis import compare, detection
+from bootlib.analysis.intervals import Estimate, simultaneous
+from bootlib.analysis.results import Results
+from bootlib.analysis.tables import Row, Rows
+from bootlib.data import catalogue, sources
+from bootlib.data.corruptions import CORRUPTIONS, SEVERITIES, corrupt
+from bootlib.jobs.plan import Plan
+from bootlib.members import CLASSIC, DEEP, Arm
+from bootlib.messages import listed, say
+from bootlib.report.wording import change
+from bootlib.study import Study
+
+DATASETS = ("cifar10", "fashion_mnist")
+STRANGERS = {"cifar10": "cifar100", "fashion_mnist": "mnist"}
+Predictor = Callable[[np.ndarray], dict[Arm, np.ndarray]]  # from images to each arm's predictions
+
+
+def plans(study: Study) -> list[Plan]:
+    return [study.plan(DEEP, CLASSIC)]
+
+
+def tables(study: Study, plans: list[Plan]) -> Rows:
+    (plan,) = plans
+    predict = _predictor(plan, study.hardware.device)
+    rows = {"shift": _corrupted(plan, predict)}
+    if other := STRANGERS.get(plan.data.name):
+        strangers = sources.load(other, study.side).test.head(len(plan.data.test))
+        rows["ood"] = compare.rows(_detected(plan, predict(strangers.x)), strangers=other)
+    return rows
+
+
+def _predictor(plan: Plan, device: str) -> Predictor:
+    from bootlib.train import Trainer, load_weights
+
+    trainer = Trainer(plan.data, plan.recipe, device)
+    networks = {}
+    for arm in plan.arms:
+        networks[arm] = [load_weights(trainer.model(0), each.arrays) for each in plan.stored(arm)]
+
+    def predict(images: np.ndarray) -> dict[Arm, np.ndarray]:
+        return {
+            arm: metrics.softmax([trainer.predict(network, images) for network in own])
+            for arm, own in networks.items()
+        }
+
+    return predict
+
+
+def _corrupted(plan: Plan, predict: Predictor) -> list[Row]:
+    test = plan.data.test
+    clean = compare.each_arm(plan.tested(), test.y)
+    rows = compare.rows(clean, corruption="none", severity=0)
+    for severity in SEVERITIES:
+        say(f"Predicting under corruptions of severity {severity} of {SEVERITIES[-1]}.")
+        versions = []
+        for name in CORRUPTIONS:
+            estimates = compare.each_arm(predict(corrupt(test.x, name, severity)), test.y)
+            rows += compare.rows(estimates, corruption=name, severity=severity)
+            versions.append(estimates)
+        means = {arm: _mean([version[arm] for version in versions]) for arm in plan.arms}
+        rows += compare.rows(means, corruption="mean", severity=severity)
+    return rows
+
+
+def _mean(versions: list[compare.Estimates]) -> compare.Estimates:
+    return {metric: Estimate.mean([each[metric] for each in versions]) for metric in versions[0]}
+
+
+def _detected(plan: Plan, on_strangers: dict[Arm, np.ndarray]) -> dict[Arm, compare.Estimates]:
+    both = {}
+    for arm, on_familiar in plan.tested().items():
+        both[arm] = detection.with_entropy(np.concatenate([on_familiar, on_strangers[arm]], 1))
+    strange = np.arange(both[DEEP].shape[1]) >= len(plan.data.test)
+    return compare.each_arm(both, strange, detection.terms)
+
+
+def answer(results: Results) -> list[str]:
+    def at_worst(metric: str) -> str:
+        where = {"metric": metric, "against": "deep", "corruption": "mean", "severity": 5}
+        return change(results.row("shift", CLASSIC, **where))
+
+    each = results.rows(
+        "shift", CLASSIC, metric="accuracy", against="deep", corruption=list(CORRUPTIONS)
+    )
+    sets = simultaneous(each)
+    wins = (sets.low > 0).sum()
+    losses = (sets.high < 0).sum()
+    return [
+        f"{results.title}: of {len(sets)} corrupted sets, the bootstrap is more accurate than the "
+        f"deep ensemble on {wins} and less on {losses}; {len(sets) - wins - losses} are not "
+        "resolved. These intervals hold at once.",
+        f"Over the corruptions at severity 5, its accuracy is {at_worst('accuracy')}, "
+        f"its NLL {at_worst('nll')} and its ECE {at_worst('ece')}.",
+    ]
+
+
+def detection_title(results: Results) -> str:
+    return f"{catalogue.title(results['ood'].strangers[0])} against {results.title}"
+
+
+def detection_answer(results: Results) -> list[str]:
+    rows = simultaneous(results.rows("ood", CLASSIC, against="deep"))
+    rows = rows.set_index("metric", drop=False)
+    sentences = []
+    for measure, title in detection.MEASURES.items():
+        changes = [
+            f"{change(rows.loc[f'{measure}/{score}'])} by {score.replace('_', ' ')}"
+            for score in detection.SCORES
+        ]
+        sentences.append(
+            f"{detection_title(results)}, the bootstrap minus the deep ensemble. "
+            f"{title}: {listed(changes)}."
+        )
+    return sentences

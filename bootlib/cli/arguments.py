@@ -1,0 +1,108 @@
+"""Each command's flags."""
+
+import argparse
+from argparse import ArgumentParser
+from collections.abc import Callable
+
+from bootlib import chapters, recipes, sampling
+from bootlib.cli import commands
+from bootlib.data import catalogue
+
+# Each is the argument of `Study` that has the same name.
+STUDY_OPTIONS = {
+    "dataset": f"{', '.join(catalogue.KNOWN)}, an .npz file or a folder of images",
+    "scale": f"{', '.join(recipes.SCALES)} (default: gpu if there is one, else laptop)",
+    "members": "members an arm (default: 10, or 3 at smoke scale)",
+    "seed": "the seed of the whole study (default: 0)",
+    "device": "auto, cpu or cuda",
+    "workers": "processes that train side by side (default: one a GPU, else one a core)",
+    "threads": "threads a worker (default: 1)",
+    "store": "where members are kept (default: BOOTLIB_STORE, else ~/.cache/bootlib/store)",
+    "model": "lenet, fastnet, wrn-28-10, cnn-32-64-128, module:function or file.py:function",
+    "epochs": "overrides the scale's",
+    "lr": "overrides the scale's peak learning rate",
+    "batch_size": "overrides the scale's",
+    "train_size": "training examples; overrides the scale's",
+    "precision": "fp32 or bf16 (default: fp32 on a CPU, mixed on a GPU)",
+    "size": "resize every image to SIZE × SIZE",
+    "validation": "training examples to hold out",
+}
+
+
+def parser() -> ArgumentParser:
+    top = ArgumentParser(prog="bootlib", description="Bagging against deep ensembles.")
+    subparsers = top.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(run: Callable[[argparse.Namespace], None]) -> ArgumentParser:
+        about = run.__doc__
+        sub = subparsers.add_parser(run.__name__, help=about, description=about, allow_abbrev=False)
+        sub.set_defaults(run=run)
+        return sub
+
+    train = command(commands.train)
+    _add_study(train)
+    _add_arm(train)
+    train.add_argument("--json", action="store_true", help="print the result as JSON")
+
+    study = command(commands.study)
+    _add_study(study)
+    _add_chapter(study)
+    study.add_argument("--dry-run", action="store_true", help="print the cost, and train nothing")
+    _add_slurm(study)
+
+    status = command(commands.status)
+    _add_study(status, needs_dataset=False)
+    _add_chapter(status)
+
+    export = command(commands.export)
+    _add_study(export)
+    _add_chapter(export)
+    export.add_argument("--out", help="writes OUT/SCALE/DATASET (default: book/results)")
+
+    verify = command(commands.verify)
+    verify.add_argument("--dataset", required=True, help=", ".join(catalogue.PAPER))
+    verify.add_argument("--scale", help="default: the largest that has tables")
+    verify.add_argument("--device", default="auto", help=STUDY_OPTIONS["device"])
+    verify.add_argument("--workers", help=STUDY_OPTIONS["workers"])
+    verify.add_argument("--count", default="4", help="members to retrain")
+
+    evaluate = command(commands.evaluate)
+    evaluate.add_argument("file", help="an .npz with labels, and logits or probs")
+    evaluate.add_argument("--against", help="another such file, for the same examples")
+    evaluate.add_argument("--json", action="store_true", help="print every size's rows as JSON")
+
+    report = command(commands.report)
+    _add_study(report)
+    report.add_argument("--out", required=True, help="the folder to write")
+    return top
+
+
+def _add_study(sub: ArgumentParser, needs_dataset: bool = True) -> None:
+    for name, text in STUDY_OPTIONS.items():
+        required = needs_dataset and name == "dataset"
+        sub.add_argument(f"--{name.replace('_', '-')}", help=text, required=required)
+    sub.add_argument(
+        "--flip", action=argparse.BooleanOptionalAction, help="mirror images at random"
+    )
+    sub.set_defaults(study_options=[*STUDY_OPTIONS, "flip"])
+
+
+def _add_arm(sub: ArgumentParser) -> None:
+    schemes = ", ".join(sampling.SCHEMES)
+    sub.add_argument("--scheme", default="bootstrap", help=f"{schemes} (default: bootstrap)")
+    sub.add_argument("--fraction", default="0.632", help="of unique points (default: 0.632)")
+    sub.add_argument("--budget", default="epochs", help="epochs (default) or steps")
+
+
+def _add_chapter(sub: ArgumentParser) -> None:
+    names = ", ".join(chapters.CHOICES)
+    sub.add_argument("--chapter", default="paper", help=f"{names} (default: paper)")
+
+
+def _add_slurm(sub: ArgumentParser) -> None:
+    sub.add_argument("--slurm", action="store_true", help="submit what is missing, and exit")
+    sub.add_argument("--partition", help="Slurm's partition")
+    sub.add_argument("--time", help="minutes a job (default: 240); one that runs out is requeued")
+    sub.add_argument("--gpus", help="GPUs a job: 1 (default) or 0")
+    sub.add_argument("--account", help="Slurm's account")
+    sub.add_argument("--mem", help="memory a job, such as 16G")

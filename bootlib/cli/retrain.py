@@ -1,0 +1,98 @@
+"""Check shipped tables against members trained afresh."""
+
+import tempfile
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
+
+from bootlib import metrics
+from bootlib.analysis.results import ARM_COLUMNS, Results
+from bootlib.jobs import launch
+from bootlib.jobs.plan import Job, Plan
+from bootlib.members import Member
+from bootlib.messages import BootlibError
+from bootlib.metrics import SCORES
+from bootlib.study import Study
+
+DEVIATIONS = 4
+ROUNDING = 2e-5  # tables keep six digits
+
+
+class Check(NamedTuple):
+    what: str
+    metric: str
+    shipped: float
+    found: float
+    tolerance: float = 0.0
+
+
+def check(shipped: Results, count: int, device: str, workers: int | None) -> pd.DataFrame:
+    """A row for each comparison, and whether it `agrees`."""
+    about = shipped.manifest
+    with tempfile.TemporaryDirectory() as store:
+        study = Study(
+            shipped.name,
+            about["scale"],
+            shipped.members,
+            about["seed"],
+            device=device,
+            workers=workers,
+            store=store,
+            precision=about["recipe"].get("precision"),
+        )
+        same_data = study.data.fingerprint == about["fingerprint"]
+        if not same_data or study.recipe.to_dict() != about["recipe"]:
+            raise BootlibError(
+                f"The tables of {shipped.title} come from other data or another recipe than "
+                "this bootlib's."
+            )
+        plan = study.plan(*shipped.arms)
+        chosen = _choose(shipped, plan)[:count]
+        plan.store.prepare()
+        launch.run([Job(plan, chosen)], study.hardware)
+        rows = [row for member in chosen for row in _compare(shipped, plan, member)]
+    checks = pd.DataFrame([*rows, *_consistency(shipped)])
+    distance = (checks.shipped - checks.found).abs()
+    return checks.assign(agrees=distance <= checks.tolerance + ROUNDING)
+
+
+def _choose(shipped: Results, plan: Plan) -> list[Member]:
+    """The arms take turns, the quickest first, and each starts at another member."""
+    arms = sorted(plan.arms, key=lambda arm: shipped.rows("members", arm).steps.mean())
+    order = []
+    for turn in range(plan.members):
+        for position, arm in enumerate(arms):
+            order.append(plan.members_of(arm)[(turn + position) % plan.members])
+    return order
+
+
+def _compare(shipped: Results, plan: Plan, member: Member) -> Iterator[Check]:
+    stored = plan.store.read(member.key)
+    assert stored
+    table = shipped.rows("members", member.arm).set_index("member")
+    row = table.loc[member.index]
+    yield Check(str(member), "draws", row.draws, stored.record["draws"])
+    yield Check(str(member), "steps", row.steps, stored.record["steps"])
+    others = table.drop(member.index)  # or a doctored row would widen its own tolerance
+    terms = metrics.main_terms(stored.predictions("test"), plan.data.test.y)
+    for name in SCORES:
+        tolerance = DEVIATIONS * others[name].std()
+        yield Check(str(member), name, row[name], terms[name].mean(), tolerance)
+
+
+def _consistency(shipped: Results) -> Iterator[Check]:
+    """The largest gaps between the three tables, which say some things twice."""
+    levels = shipped["ensembles"]
+
+    members = shipped["members"].melt(ARM_COLUMNS, list(SCORES), var_name="metric")
+    means = members.groupby([*ARM_COLUMNS, "metric"]).value.mean()
+    singles = levels[levels["size"] == 1].set_index([*ARM_COLUMNS, "metric"]).value
+    yield Check("tables among themselves", "members", 0, (singles - means).abs().max())
+
+    deep = levels[levels.scheme == "full"]
+    paired = levels.merge(deep, on=["size", "metric"], suffixes=("", "_deep"))
+    paired = paired.set_index([*ARM_COLUMNS, "size", "metric"])
+    stated = shipped.rows("differences", against="deep").set_index(paired.index.names).value
+    implied = paired.value - paired.value_deep
+    yield Check("tables among themselves", "differences", 0, (stated - implied).abs().max())

@@ -1,0 +1,1 @@
+"""Data sets: the named ones, and users' arrays and image folders."""

@@ -1,0 +1,1 @@
+"""Getting members trained: plans, the store, worker processes, Slurm and cost."""

@@ -1,0 +1,86 @@
+"""Which members to train on one data set with one recipe, and their predictions once trained."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bootlib.data.dataset import Dataset
+from bootlib.jobs.store import DamagedFile, Store, Stored
+from bootlib.members import Arm, Member, Record
+from bootlib.messages import BootlibError, say
+from bootlib.recipes import Recipe
+
+Found = TypeVar("Found")
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A value, so `dataclasses.replace` gives the plan for other data, arms or seeds."""
+
+    data: Dataset
+    recipe: Recipe
+    arms: tuple[Arm, ...]
+    members: int  # an arm
+    seed: int
+    store: Store
+    setting: Mapping[str, Any] = field(default_factory=dict)  # its columns in a chapter's table
+
+    def members_of(self, arm: Arm) -> list[Member]:
+        n = len(self.data.train)
+        return [
+            Member(self.recipe, self.data.fingerprint, n, arm, self.seed, index)
+            for index in range(self.members)
+        ]
+
+    def all_members(self) -> list[Member]:
+        return [member for arm in self.arms for member in self.members_of(arm)]
+
+    def missing(self) -> list[Member]:
+        """The members that are yet to be trained."""
+        missing = []
+        for member in self.all_members():
+            state = self.store.state(member.key)
+            if state == "damaged":
+                say(f"{self.store.path(member.key)} is damaged, so {member} needs training again.")
+            if state != "done":
+                missing.append(member)
+        return missing
+
+    def stored(self, arm: Arm) -> Iterator[Stored]:
+        for member in self.members_of(arm):
+            yield self._found(member, self.store.read)
+
+    def predictions(self, arm: Arm, split: str = "test") -> np.ndarray:
+        """[members, examples, outputs]"""
+        return np.array([member.predictions(split) for member in self.stored(arm)])
+
+    def tested(self) -> dict[Arm, np.ndarray]:
+        """Each arm's predictions on the test set."""
+        return {arm: self.predictions(arm) for arm in self.arms}
+
+    def records(self) -> list[Record]:
+        """Of every member, without reading its arrays."""
+        return [self._found(member, self.store.record) for member in self.all_members()]
+
+    def _found(self, member: Member, read: Callable[[str], Found | None]) -> Found:
+        try:
+            found = read(member.key)
+        except DamagedFile as error:
+            raise NotTrained(f"{error} Train again to replace it") from None
+        if found is None:
+            raise NotTrained(f"{self.store.root} lacks {member}. Train it first")
+        return found
+
+
+class NotTrained(BootlibError):
+    """Whoever knows the command that would train the member adds it to the message."""
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """The members of a plan that workers are to train."""
+
+    plan: Plan
+    members: list[Member]

@@ -1,0 +1,52 @@
+"""A bar in a terminal; elsewhere a plain line for each member, and at least one a minute."""
+
+import sys
+import time
+
+from tqdm import tqdm
+
+from bootlib.jobs.events import Finished, Stepped
+from bootlib.members import Member
+from bootlib.messages import duration, say
+
+
+class Progress:
+    def __init__(self, members: list[Member]) -> None:
+        self.members = {member.key: member for member in members}
+        self.total = sum(member.steps for member in self.members.values())
+        self.steps: dict[str, int] = {}
+        self.taken = 0
+        self.done: set[str] = set()
+        self.trained = 0
+        self.started = time.monotonic()
+        self.printed = self.started
+        in_terminal = sys.stderr.isatty()
+        self.bar = tqdm(total=self.total, unit="step", smoothing=0, disable=not in_terminal)
+
+    def update(self, event: Stepped | Finished) -> None:
+        member = self.members[event.key]
+        news = ""
+        if isinstance(event, Stepped):
+            step = event.step
+        else:
+            step = member.steps
+            self.done.add(event.key)
+            if event.trained:
+                self.trained += 1
+                news = f" (trained {member})"
+        self.taken += step - self.steps.get(event.key, 0)
+        self.steps[event.key] = step
+
+        status = f"{len(self.done)}/{len(self.members)} members"
+        self.bar.set_description(status, refresh=False)
+        self.bar.update(self.taken - self.bar.n)
+        if self.bar.disable and (news or time.monotonic() - self.printed > 60):
+            say(f"{status}, {self._remaining()}{news}")
+            self.printed = time.monotonic()
+
+    def _remaining(self) -> str:
+        text = f"{self.taken / self.total:.0%} of the steps"
+        if self.taken < self.total:
+            seconds_a_step = (time.monotonic() - self.started) / self.taken
+            text += f", about {duration(seconds_a_step * (self.total - self.taken))} left"
+        return text

@@ -1,0 +1,30 @@
+"""From tables to verdicts, sentences, figures and a page. Nothing here needs data or torch."""
+
+from pathlib import Path
+
+from bootlib.analysis.results import Results
+
+
+def write(results: Results, folder: str | Path) -> Path:
+    """Write a self-contained HTML report, with its figures and tables beside it.
+
+    Parameters
+    ----------
+    results : Results
+        From :meth:`bootlib.Study.run`.
+    folder : str or Path
+        Gets ``index.html``, ``figures/`` as PDF and PNG, and ``tables/`` as CSV.
+
+    Returns
+    -------
+    Path
+        That of ``index.html``.
+
+    Examples
+    --------
+    >>> write(Results.load("book/results/laptop/mnist"), scratch / "report").name
+    'index.html'
+    """
+    from bootlib.report import page  # matplotlib is slow to import
+
+    return page.write(results, Path(folder))

@@ -1,0 +1,118 @@
+"""What all figures share: one colour for each fraction, units, intervals and a caption."""
+
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
+
+from bootlib.analysis.results import Results
+from bootlib.report.wording import METRICS, fraction_name
+
+# Okabe and Ito's palette, which holds for the common kinds of colour blindness.
+COLOURS = {0.632: "#D55E00", 0.7: "#E69F00", 0.8: "#009E73", 0.9: "#56B4E9", 0.99: "#0072B2"}
+OTHER = "#CC79A7"
+MARKERS = {0.632: "o", 0.7: "s", 0.8: "^", 0.9: "v", 0.99: "D", 1: "P"}
+CAPTION_LINE_INCHES = 0.15
+
+
+def colour(arm: Any) -> str:
+    """Of an arm, or of a table's row."""
+    if arm.scheme == "full":
+        return "black"
+    return COLOURS.get(arm.fraction, OTHER)
+
+
+def unit(metric: str) -> int:
+    return 100 if metric == "accuracy" else 1
+
+
+def label(metric: str, difference: bool = False) -> str:
+    text = METRICS[metric]
+    if difference:
+        text += " − deep"
+    if metric == "accuracy":
+        text += " (points)" if difference else " (%)"
+    return text
+
+
+def grid(
+    panels: int, about: Sequence[Results], budget: str, command: str, height: float = 2.3
+) -> tuple[Figure, list[Axes]]:
+    """Panels in two columns, above a caption that says what they show and how to redraw them."""
+    caption = []
+    for line in [*(each.describe() for each in about), f"Budget: {budget}. Redraw: {command}"]:
+        caption += textwrap.wrap(line, 116, break_on_hyphens=False)
+    smoke = ", ".join(results.title for results in about if results.is_smoke)
+
+    rows = math.ceil(panels / 2)
+    heights = [rows * height + 0.6, 0.1 + CAPTION_LINE_INCHES * len(caption)]
+    warning_height = 0.3 if smoke else 0
+    layout = ConstrainedLayoutEngine(hspace=0.05, wspace=0.04)
+    figure = Figure(figsize=(7, sum(heights) + warning_height), dpi=150, layout=layout)
+    parts = figure.add_gridspec(2, height_ratios=heights)
+    top = figure.add_subfigure(parts[0])
+    bottom = figure.add_subfigure(parts[1])
+    text = "\n".join(caption)
+    bottom.text(0.01, 0.95, text, va="top", fontsize=8, color="0.25", parse_math=False)
+    if smoke:
+        warning = f"Smoke run, not evidence: {smoke}"
+        figure.suptitle(warning, color="#B00020", weight="bold", fontsize=10, parse_math=False)
+
+    axes = [top.add_subplot(rows, min(panels, 2), number + 1) for number in range(panels)]
+    for ax in axes:
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.grid(axis="y", color="0.92")
+        ax.set_axisbelow(True)
+    return figure, axes
+
+
+def name(ax: Axes, title: str, x: str, y: str) -> None:
+    ax.set_title(title, fontsize=10, parse_math=False)
+    ax.set(xlabel=x, ylabel=y)
+
+
+def key(text: str, **style: Any) -> Line2D:
+    style.setdefault("color", "0.3")
+    return Line2D([], [], label=text, **style)
+
+
+def legend(axes: list[Axes], keys: Iterable[Line2D], columns: int = 4) -> None:
+    """Above the panels, where it covers no data."""
+    panels = axes[0].figure
+    assert panels
+    panels.legend(
+        handles=list(keys), loc="outside upper center", ncols=columns, frameon=False, fontsize=9
+    )
+
+
+def dots(
+    ax: Axes,
+    rows: pd.DataFrame,
+    names: Sequence[str] = (),
+    offset: float = 0,
+    factor: float = 1,
+    **style: Any,
+) -> None:
+    """A dot and its interval for each row, in its arm's colour."""
+    style.setdefault("marker", "o")
+    for position, row in enumerate(rows.itertuples()):
+        ax.vlines(position + offset, factor * row.low, factor * row.high, color=colour(row))
+        ax.plot(position + offset, factor * row.value, color=colour(row), **style)
+    ax.set_xticks(range(len(rows)), names or list(map(fraction_name, rows.fraction)))
+    ax.set_xlim(-0.5, len(rows) - 0.5)
+
+
+def band(ax: Axes, rows: pd.DataFrame, x: str, shade: str, factor: float = 1, **style: Any) -> None:
+    """A line through the rows' values, in a band of their intervals."""
+    ax.plot(rows[x], factor * rows.value, color=shade, **style)
+    ax.fill_between(rows[x], factor * rows.low, factor * rows.high, color=shade, alpha=0.15, lw=0)
+
+
+def zero(ax: Axes) -> None:
+    ax.axhline(0, color="black", linewidth=0.8, zorder=1)

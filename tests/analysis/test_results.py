@@ -1,0 +1,52 @@
+import pandas as pd
+import pytest
+
+from bootlib import (
+    Arm,
+    Results,
+    recipes,
+)
+from bootlib.analysis import results
+from bootlib.members import Member, paper_arms
+
+
+def test_the_largest_scale_is_found(smoke, tmp_path, monkeypatch):
+    monkeypatch.setenv("BOOTLIB_RESULTS", str(tmp_path))
+    for scale in ("smoke", "laptop", "gpu"):
+        Results(smoke.manifest | {"scale": scale}, smoke.tables).save(tmp_path / scale / "mnist")
+        assert results.find("mnist").manifest["scale"] == scale
+
+
+@pytest.mark.parametrize(
+    "folder",
+    sorted(results.SHIPPED.glob("*/*")),
+    ids=lambda path: f"{path.parent.name}/{path.name}",
+)
+def test_shipped_tables_match_the_code(folder):
+    shipped = Results.load(folder)
+    about, recipe = shipped.manifest, recipes.recipe(folder.parent.name, folder.name)
+    assert about["recipe"] == recipe.to_dict()
+    assert shipped.arms == paper_arms(folder.name.startswith("cifar"))
+    for row in shipped["members"].itertuples():
+        arm = Arm(row.scheme, row.fraction, row.budget)
+        assert (
+            row.key
+            == Member(
+                recipe, about["fingerprint"], about["train_images"], arm, about["seed"], row.member
+            ).key
+        )
+
+
+def test_shipped_tables_are_small():
+    assert 0 < sum(path.stat().st_size for path in results.SHIPPED.rglob("*.*")) < 10e6
+
+
+def test_saving_another_study_leaves_none_of_the_old_tables(smoke, tmp_path):
+    extra = Results(
+        smoke.manifest | {"tables": {"shift": {}}}, {"shift": pd.DataFrame({"value": [1]})}
+    )
+    for each in (smoke, extra, smoke):
+        each.save(tmp_path)
+    assert Results.load(tmp_path).tables.keys() == {*smoke.tables, "shift"}
+    Results(smoke.manifest | {"seed": 1}, smoke.tables).save(tmp_path)
+    assert not (tmp_path / "shift.csv").exists()

@@ -1,0 +1,25 @@
+import pytest
+
+from bootlib import (
+    Results,
+    cli,
+)
+
+
+@pytest.mark.parametrize("doctored", [None, "members", "ensembles"])
+def test_verify_fails_a_doctored_table(doctored, smoke, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("BOOTLIB_RESULTS", str(tmp_path))
+    tables = {name: table.copy() for name, table in smoke.tables.items()}
+    if doctored == "members":  # consistently, so that only retraining can tell
+        tables["members"]["accuracy"] += 0.5
+        tables["ensembles"].loc[tables["ensembles"].metric == "accuracy", "value"] += 0.5
+    if doctored == "ensembles":
+        tables["ensembles"].loc[
+            tables["ensembles"].eval("fraction == 0.99 and size == 3"), "value"
+        ] += 0.01
+    Results(smoke.manifest, tables).save(tmp_path / "smoke/fashion_sample")
+    assert cli.main(
+        ["verify", "--dataset", "fashion_sample", "--count", "2", "--device", "cpu"]
+    ) == bool(doctored)
+    assert ("disagree" in capsys.readouterr().err) == bool(doctored)
+    assert not (tmp_path / "store").exists()

@@ -1,0 +1,125 @@
+import shutil
+import unicodedata
+
+import numpy as np
+import pytest
+from helpers import (
+    CLEAN,
+    changed,
+    load_npz,
+    write_folder,
+)
+from PIL import ExifTags, Image
+
+from bootlib import (
+    BootlibError,
+)
+from bootlib.data import arrays, folders, sources
+
+FORMS = {
+    "channels first": changed("x", lambda x: x.transpose(0, 3, 1, 2)),
+    "floats to 1": changed("x", lambda x: (x / 255).astype(np.float32)),
+    "half floats to 1": changed("x", lambda x: (x / 255).astype(np.float16)),
+    "floats to 255": changed("x", lambda x: x.astype(float)),
+    "wide integers": changed("x", lambda x: x.astype(np.int64)),
+    "column": changed("y", lambda y: y[:, None]),
+    "one-hot": changed("y", lambda y: np.eye(3)[y]),
+    "strings": changed("y", lambda y: np.array(["ant", "bee", "été"])[y]),
+    "bytes": changed("y", lambda y: np.array([b"ant", b"bee", b"cat"])[y]),
+    "digits as strings": changed("y", lambda y: np.array(["1", "2", "10"])[y]),
+    "a pickle that is not needed": CLEAN | {"class_names": np.array([{}, None])},
+    "from 1": changed("y", lambda y: y + 1),
+    "float labels": changed("y", lambda y: y.astype(float)),
+    "capital X": {name.replace("x_", "X_"): value for name, value in CLEAN.items()},
+    "MedMNIST": dict(zip(sources.MEDMNIST, CLEAN.values(), strict=True))
+    | {"val_images": CLEAN["x_test"]},
+}
+
+
+def test_an_untidy_folder(tmp_path):
+    root = write_folder(tmp_path / "mes images é", names=("a b", "c", "é<b>"), suffix=".PNG")
+    (root / "test/é<b>").rename(root / "test" / unicodedata.normalize("NFD", "é<b>"))
+    (root / "train/.ipynb_checkpoints").mkdir()
+    for stray in (
+        "train/.DS_Store",
+        "train/c/._1.PNG",
+        "train/c/Thumbs.db",
+        "train/notes.txt",
+        "train/.ipynb_checkpoints/a.png",
+    ):
+        (root / stray).write_text("stray")
+    data = sources.load(root)
+    assert data.fingerprint == load_npz(tmp_path, CLEAN).fingerprint
+    assert data.classes == ("a b", "c", "é<b>")
+
+
+@pytest.mark.parametrize("odd", [Image.new("RGB", (20, 30)), Image.new("L", (12, 9))])
+def test_mixed_images_need_a_size(odd, tmp_path):
+    odd.save(write_folder(tmp_path) / "train/1/odd.png")
+    with pytest.raises(BootlibError, match=r"odd\.png.*--size"):
+        sources.load(tmp_path)
+    assert sources.load(tmp_path, side=16).train.x.shape == (61, 16, 16, 3)
+
+
+def test_an_unreadable_image_is_named(tmp_path):
+    image = write_folder(tmp_path) / "train/0/0.png"
+    image.write_bytes(image.read_bytes()[:100])
+    with pytest.raises(BootlibError, match=r"Cannot read the image .*0\.png"):
+        sources.load(tmp_path)
+
+
+def test_large_data_is_refused_before_it_is_loaded(tmp_path, monkeypatch):
+    monkeypatch.setattr(arrays, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(np, "load", None)
+    monkeypatch.setattr(folders, "_pixels", None)
+    np.savez_compressed(tmp_path / "zeros.npz", **changed("x", np.zeros_like))
+    for path in (tmp_path / "zeros.npz", write_folder(tmp_path / "folder")):
+        with pytest.raises(BootlibError, match="the limit is"):
+            sources.load(path)
+
+
+@pytest.mark.parametrize(
+    "names", [("training", "testing"), ("a", "b"), ("seg_train/seg_train", "seg_test/seg_test")]
+)
+def test_splits_under_other_names_are_not_taken_for_classes(names, tmp_path):
+    for split, name in zip(("train", "test"), names, strict=True):
+        shutil.move(write_folder(tmp_path / "clean") / split, tmp_path / "data" / name)
+    (tmp_path / "data/docs").mkdir()
+    with pytest.raises(BootlibError, match="look like splits"):
+        sources.load(tmp_path / "data")
+
+
+def test_what_is_not_used_is_named(tmp_path):
+    (write_folder(tmp_path / "f") / "test").rename(tmp_path / "f/val")
+    (tmp_path / "f/train/scans").mkdir()
+    assert sources.load(tmp_path / "f").note.endswith("are held out. Not used: train/scans/, val/.")
+    assert load_npz(tmp_path, FORMS["MedMNIST"]).note == "Not used: val_images."
+
+
+def test_an_image_of_a_rare_kind_is_read_or_named(tmp_path):
+    Image.new("RGB", (12, 9)).save(write_folder(tmp_path) / "train/0/web.jfif")
+    assert len(sources.load(tmp_path).train) == 61
+    (tmp_path / "train/0/phone.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
+    with pytest.raises(BootlibError, match=r"Cannot read the image .*phone\.HEIC"):
+        sources.load(tmp_path)
+
+
+def test_transparency_is_refused_but_an_opaque_alpha_channel_is_not(tmp_path):
+    clean, path = sources.load(write_folder(tmp_path)), tmp_path / "train/0/0.png"
+    (image := Image.open(path).convert("RGBA")).save(path)
+    assert sources.load(tmp_path).fingerprint == clean.fingerprint
+    image.putalpha(0)
+    image.save(path)
+    with pytest.raises(BootlibError, match=r"0\.png has transparent"):
+        sources.load(tmp_path)
+
+
+@pytest.mark.parametrize("size", [(9, 12), (12, 9)])
+def test_a_photo_counts_as_it_is_shown(size, tmp_path):
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = 6
+    Image.new("RGB", size).save(write_folder(tmp_path) / "train/0/photo.JPG", exif=exif)
+    if size == (9, 12):
+        assert sources.load(tmp_path).train.x.shape == (61, 9, 12, 3)
+    else:
+        with pytest.raises(BootlibError, match="--size"):
+            sources.load(tmp_path)

@@ -1,0 +1,18 @@
+import subprocess
+import sys
+
+from helpers import ROOT
+
+
+def test_the_gpu_benchmark_rehearses_on_a_cpu():
+    command = [
+        sys.executable,
+        ROOT / "benchmarks" / "gpu.py",
+        "--dataset",
+        "fashion_sample",
+        "--rehearse",
+    ]
+    out = subprocess.check_output(command, text=True)
+    assert all(
+        part in out for part in ("REHEARSAL", "agrees", "whole study", "plain loop", "TFLOP/s")
+    )

@@ -1,0 +1,180 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bootlib import (
+    Arm,
+    Results,
+)
+from bootlib.analysis import tables
+from bootlib.members import paper_arms
+from bootlib.report import claims, prose, wording
+from bootlib.report.rules import CONTRADICTED, SUPPORTED, UNRESOLVED
+
+
+def as_the_paper_says(arm, size, metric):
+    lack = 1 - arm.fraction
+    return {
+        "accuracy": 0.8 - 0.2 * lack - 0.01 / size,
+        "nll": 1 + lack + 1 / size,
+        "brier": 0.3 + lack / 10 + 0.1 / size,
+        "ece": 0.02 + 0.02 / size if not lack else 0.031 + 0.001 * size + 0.1 * (size == 1),
+        "gap": 0.1 / size - lack / 2,
+        "class_ece": 0.1 + 0.1 / size,
+        "sce": 0.003 + 0.001 / size,
+        "tace": 0.05 - lack / 10,
+    }[metric]
+
+
+def the_opposite(arm, size, metric):
+    return (
+        1.6 * (metric == "accuracy")
+        + 0.05 * (arm.scheme == "subsample")
+        - as_the_paper_says(arm, size, metric)
+    )
+
+
+def made_up(value, name="cifar100", se=1e-6, draws=lambda f: -math.log(1 - f), spread=1):
+    arms, levels, differences, members = paper_arms(True), [], [], []
+    rng = np.random.default_rng(0)
+    for arm in arms:
+        base = 1e4 * (draws(arm.fraction) if arm.fraction < 1 else 1)
+        steps = base if arm.budget == "epochs" else 1e4
+        members += [
+            tables.columns(arm) | {"draws": base + x, "steps": steps}
+            for x in rng.permutation([spread, -spread] * 5)
+        ]
+        for size in range(1, 11):
+            for metric in wording.METRICS:
+                row = tables.columns(arm) | {"size": size, "metric": metric, "se": se, "df": 50}
+                levels.append(row | {"value": (own := value(arm, size, metric))})
+                for against, (other, at) in tables.references(arm, size).items():
+                    if at and (other, at) != (arm, size):
+                        differences.append(
+                            row | {"against": against, "value": own - value(other, at, metric)}
+                        )
+    made = {"ensembles": levels, "differences": differences}
+    made = {
+        k: pd.DataFrame(rows).eval("low = value - 2 * se\nhigh = value + 2 * se")
+        for k, rows in made.items()
+    }
+    manifest = {"dataset": name, "members": 10, "train_images": 10_000, "classes": 100}
+    return Results(manifest, made | {"members": pd.DataFrame(members)})
+
+
+def verdicts(results):
+    return claims.verdicts(results).set_index(["clause", "budget"]).verdict
+
+
+@pytest.mark.parametrize(
+    ("world", "verdict"),
+    [
+        ({"value": as_the_paper_says}, SUPPORTED),
+        ({"value": the_opposite, "draws": math.sqrt}, CONTRADICTED),
+        ({"value": as_the_paper_says, "se": 10, "spread": 1e6}, UNRESOLVED),
+        ({"value": the_opposite, "se": 10, "spread": 1e6}, UNRESOLVED),
+    ],
+)
+def test_every_clause_in_both_directions(world, verdict):
+    found = verdicts(made_up(**world))
+    assert set(found) == {verdict}, found[found != verdict]
+    assert set(found.index) == {
+        (c.name, budget) for c in claims.CLAUSES for budget in c.budgets if c.name != "C4"
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "last_odd_size", "se", "verdict"),
+    [
+        ("cifar10", 4, 1e-4, SUPPORTED),
+        ("cifar10", 5, 1e-4, CONTRADICTED),
+        ("fashion_mnist", 7, 1e-4, SUPPORTED),
+        ("fashion_mnist", 8, 1e-4, CONTRADICTED),
+        (
+            "cifar10",
+            4,
+            0.004,
+            UNRESOLVED,
+        ),  # each interval alone is inside the margin; all at once are not
+    ],
+)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_c4_starts_at_the_papers_sizes(name, last_odd_size, se, verdict, sign):
+    def value(arm, size, metric):
+        return 0.5 + sign * 0.02 * (arm.fraction == 0.8 and size <= last_odd_size)
+
+    assert verdicts(made_up(value, name, se))["C4", "steps"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("deep", "gain", "verdict"),
+    [
+        (0.5, 0.009, SUPPORTED),
+        (0.5, 0.011, CONTRADICTED),
+        (0.98, 0.0019, SUPPORTED),
+        (0.98, 0.0021, CONTRADICTED),
+    ],
+)
+def test_the_accuracy_margin(deep, gain, verdict):
+    assert (
+        verdicts(made_up(lambda arm, *_: deep + gain * (arm.fraction == 0.9)))["C2b", "steps"]
+        == verdict
+    )
+
+
+def test_one_exception_contradicts_every():
+    def value(arm, size, metric):
+        return as_the_paper_says(arm, size, metric) + 0.1 * (
+            (arm.fraction, size, metric) == (0.8, 6, "accuracy")
+        )
+
+    row = claims.verdicts(made_up(value)).set_index("clause").loc["C3a"].iloc[0]
+    assert (row.verdict, row.fraction, row["size"]) == (CONTRADICTED, 0.8, 6)
+
+
+def test_a_dip_contradicts_a_rise():
+    def value(arm, size, metric):
+        return as_the_paper_says(arm, size, metric) - 0.05 * (arm.fraction == 0.9)
+
+    assert verdicts(made_up(value))["C2a", "epochs"] == CONTRADICTED
+
+
+@pytest.mark.parametrize("winners", [[], ["epochs"], ["epochs", "steps"]])
+def test_a_win_at_equal_epochs_alone_is_put_down_to_its_steps(winners):
+    def value(arm, size, metric):
+        return as_the_paper_says(arm, size, metric) + 0.04 * (
+            arm.fraction == 0.99 and arm.budget in winners
+        )
+
+    classic, steps, epochs = prose.finding([made_up(value)])
+    assert "less accurate on CIFAR-100 (−7.36 points" in classic
+    for budget, line in (("epochs", epochs), ("steps", steps)):
+        assert ("the 0.99 bootstrap wins on CIFAR-100 (+3.80 points" in line) == (budget in winners)
+        assert ("a 1-point gain is ruled out" in line) == (budget not in winners)
+    assert ("extra steps" in epochs and "4.6 times" in epochs) == (winners == ["epochs"])
+
+
+def test_a_contradiction_says_when_one_arm_trained_longer():
+    def value(arm, size, metric):
+        odd = arm == Arm("bootstrap", 0.99) or arm == Arm("bootstrap", 0.7, "steps")
+        return as_the_paper_says(arm, size, metric) + odd * {"accuracy": 0.02, "nll": 1}.get(
+            metric, 0
+        )
+
+    results = made_up(value)
+    members = results["members"]
+    members.loc[members.scheme == "subsample", "steps"] = 1e4 * members.fraction
+    (c9d,) = prose.disagreements([results], figure=6)
+    assert (
+        "C9d" in c9d
+        and "The bootstrap 0.99 arm took 4.7 times the steps of the subsample 0.99 arm." in c9d
+    )
+    lines = {line.split()[1]: line for line in prose.disagreements([results])}
+    assert (
+        "The bootstrap 0.99 arm took 4.6 times the steps of the deep ensemble arm." in lines["C2b"]
+    )
+    assert (
+        "at equal epochs and equal steps" in lines["C6a"] and "times the steps" not in lines["C6a"]
+    )

@@ -1,0 +1,57 @@
+from dataclasses import replace
+
+import pytest
+import torch
+from helpers import (
+    toy_arrays,
+)
+
+from bootlib import (
+    Arm,
+    BootlibError,
+    Study,
+    models,
+    recipes,
+)
+from bootlib.learners.optimizer import orthogonalise
+from bootlib.members import Member
+from bootlib.train import Run, Trainer
+
+
+@pytest.mark.parametrize(
+    ("dataset", "shape", "classes", "count"),
+    [
+        ("cifar10", (32, 32, 3), 10, 36_479_194),
+        ("cifar100", (32, 32, 3), 100, 36_536_884),
+        ("mnist", (28, 28, 1), 10, 545_546),
+    ],
+)
+def test_the_paper_networks_and_a_real_step(dataset, shape, classes, count):
+    recipe = replace(recipes.recipe("paper", dataset), batch_size=2)
+    data = Study(toy_arrays(classes, shape, classes), "paper").data
+    run = Run(Trainer(data, recipe, "cpu"), Member(recipe, "", classes, Arm(), 0, 0))
+    assert sum(parameter.numel() for parameter in run.model.parameters()) == count
+    before = [parameter.clone() for parameter in run.model.parameters()]
+    next(run.steps())
+    assert run.loss.isfinite()
+    assert not any(
+        torch.equal(old, new) for old, new in zip(before, run.model.parameters(), strict=True)
+    )
+
+
+def test_any_wide_resnet():
+    assert models.build("wrn-16-2", (8, 12, 1), 7)(torch.zeros(2, 1, 8, 12)).shape == (2, 7)
+    with pytest.raises(BootlibError, match="6n"):
+        models.build("wrn-15-2", (8, 8, 1), 7)
+
+
+def test_whitening_decorrelates_and_muon_orthogonalises():
+    torch.manual_seed(0)
+    images, layer = torch.randn(200, 1, 8, 8).cumsum(3), models.Whiten(1, stride=2)
+    layer.fit(images)
+    torch.testing.assert_close(
+        layer(images).transpose(0, 1).flatten(1).cov(), torch.eye(4), atol=0.02, rtol=0
+    )
+    for matrix in (torch.randn(8, 40), torch.randn(40, 8)):
+        left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+        assert torch.linalg.matrix_norm(orthogonalise(matrix) - left @ right, 2) < 0.35

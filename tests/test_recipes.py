@@ -1,0 +1,27 @@
+import pytest
+
+from bootlib import (
+    recipes,
+)
+
+
+def test_the_paper_schedule():
+    recipe = recipes.recipe("paper", "cifar10")
+    rates = {
+        0: 0.004,
+        49: 0.2,
+        99: 0.4,
+        5999: 0.4,
+        6000: 0.08,
+        11999: 0.08,
+        12000: 0.016,
+        16000: 0.0032,
+    }
+    assert {step: recipe.rate(step, 20_000) for step in rates} == pytest.approx(rates)
+    assert (recipe.epochs, recipe.batch_size, recipe.weight_decay, recipe.padding, recipe.flip) == (
+        200,
+        512,
+        4e-4,
+        2,
+        True,
+    )
