@@ -2,13 +2,15 @@ import os
 import socket
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
-from bootlib import Results, Study
+from bootlib import Arm, Results, Study
 
 torch.set_num_threads(1)  # as in a worker, so that results match theirs bit for bit
 TRAINED_FIXTURES = {"trained", "smoke"}
+SLOW_EXAMPLES = ("bootlib.study.", "bootlib.ensemble.", "bootlib.report.write")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -35,14 +37,18 @@ def private_folders(tmp_path, monkeypatch):
 def docstring_examples(request, private_folders, doctest_namespace, tmp_path, monkeypatch):
     """They run in the checkout, share one store, and write only to `scratch`."""
     if isinstance(request.node, pytest.DoctestItem):
-        doctest_namespace.update(Results=Results, Study=Study, scratch=tmp_path)
+        doctest_namespace.update(Arm=Arm, Results=Results, Study=Study, scratch=tmp_path)
         monkeypatch.setenv("BOOTLIB_STORE", str(tmp_path.parent / "examples"))
         monkeypatch.chdir(Path(__file__).parent)
+        if ".Ensemble." in request.node.name:
+            x = np.linspace(0, 1, 100)[:, None]
+            data = {"x_train": x, "y_train": np.where(x < 0.5, "cat", "dog")}
+            doctest_namespace["pets"] = Study(data, model="tree", workers=1).ensemble(Arm())
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if TRAINED_FIXTURES & set(item.fixturenames):
+        if TRAINED_FIXTURES & set(item.fixturenames) or item.name.startswith(SLOW_EXAMPLES):
             item.add_marker("slow")
 
 

@@ -68,18 +68,14 @@ def fast_members(plan, device, loaders):
 
         def train(member=member):
             list((run := Run(trainer, member)).steps())
-            return run.outputs()["test"]
+            return run.fits()[0].outputs["test"]
 
         seconds, logits = timed(train, device)
         times.append(seconds)
         accuracy = (logits.argmax(1) == plan.data.test.y).mean()
         print(f"{member}: {accuracy:.2%} in {seconds:.2f} s (target: 93% in 2.5 s, once warm)")
     each, members = sum(times[1:]) / 3, plan.all_members()
-    whole = (
-        each
-        * sum(cost.examples(m, plan.data) for m in members)
-        / cost.examples(members[0], plan.data)
-    )
+    whole = each * sum(cost.examples(m, plan) for m in members) / cost.examples(members[0], plan)
     print(f"whole study, extrapolated: {duration(whole + times[0] - each)} (target: 10 min)")
     short = replace(plan, recipe=replace(plan.recipe, epochs=3))
     seconds, _ = timed(lambda: plain_loop(short, loaders, device, members=1), device)
@@ -106,7 +102,7 @@ def wide_resnet(plan, device, side, steps):
         * plan.recipe.batch_size
         / timed(lambda: list(itertools.islice(run, steps)), device)[0]
     )
-    rate = images * cost.needs(Job(plan, [member])).flops / cost.examples(member, plan.data)
+    rate = images * cost.needs(Job(plan, [member])).flops / cost.examples(member, plan)
     print(
         f"{plan.recipe.model}: {images:,.0f} images/s, {rate / peak:.0%} of "
         f"{peak / 1e12:,.1f} TFLOP/s in {trainer.dtype} (target: 40%)"

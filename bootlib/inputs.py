@@ -5,6 +5,9 @@ import math
 import re
 from collections.abc import Collection
 from decimal import Decimal, InvalidOperation
+from typing import Any
+
+import numpy as np
 
 from bootlib.messages import BootlibError
 
@@ -42,6 +45,10 @@ def positive(name: str, value: object) -> float:
     return parsed
 
 
+def not_negative(name: str, value: object) -> float:
+    return 0.0 if number(value) == 0 else positive(name, value)
+
+
 def count(name: str, value: object, least: int = 1) -> int:
     # Not through number(): "5,000" would become 5.
     match = re.fullmatch(r"(\d+)(\.0)?", str(value).strip())
@@ -74,3 +81,14 @@ def flag(name: str, value: object) -> bool:
 def suggest(value: object, options: Collection[str]) -> str:
     close = difflib.get_close_matches(str(value).lower(), options, n=1)
     return f" Did you mean {close[0]}?" if close else ""
+
+
+def array(values: Any) -> np.ndarray:
+    """Also takes tensors as models return them: with gradients, on a GPU, in bf16, in a list."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        if str(values.dtype) == "torch.bfloat16":  # numpy has no such type
+            values = values.float()
+    elif isinstance(values, list | tuple) and values and not np.isscalar(values[0]):
+        values = [array(each) for each in values]
+    return np.asarray(values)

@@ -3,9 +3,12 @@
 import hashlib
 import json
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
+
+import numpy as np
 
 from bootlib import inputs, sampling
 from bootlib.recipes import Recipe
@@ -124,6 +127,8 @@ class Member:
     arm: Arm
     seed: int
     index: int
+    # Each training point's group, from 0, if whole groups are drawn. The fingerprint covers it.
+    groups: np.ndarray | None = field(default=None, compare=False, repr=False)
 
     def stream(self, purpose: str) -> int:
         """The seed of one of `STREAMS`."""
@@ -134,7 +139,25 @@ class Member:
         return int(_digest(source)[:15], 16)
 
     def sample(self) -> sampling.Sample:
-        return sampling.draw(self.n, self.arm.scheme, self.arm.fraction, self.stream("sample"))
+        scheme, fraction, seed = self.arm.scheme, self.arm.fraction, self.stream("sample")
+        if self.groups is None:
+            return sampling.draw(self.n, scheme, fraction, seed)
+        of_groups = sampling.draw(int(self.groups.max()) + 1, scheme, fraction, seed)
+        return sampling.by_group(of_groups, self.groups)
+
+    def passes(self, multiple: int) -> Iterator[sampling.Sample]:
+        """Endless shuffled passes over the sample, in pieces whose lengths are multiples of this.
+
+        What is left of one pass starts the next piece, so that every batch is full.
+        """
+        sample = self.sample()
+        order = np.random.default_rng(self.stream("order"))
+        waiting = np.empty(0, np.int64)
+        while True:
+            waiting = np.concatenate([waiting, order.permutation(len(sample.indices))])
+            if ready := len(waiting) // multiple * multiple:
+                draws, waiting = waiting[:ready], waiting[ready:]
+                yield sampling.Sample(sample.indices[draws], sample.weights[draws])
 
     @cached_property
     def steps(self) -> int:
@@ -172,7 +195,8 @@ class Record(TypedDict):
     unique: int
     draws: int
     steps: int
-    own_accuracy: float  # on the points that it drew, each counted once
+    own_accuracy: NotRequired[float]  # on the points that it drew, each counted once
+    own_rmse: NotRequired[float]
     seconds: float
     precision: str
     device: str

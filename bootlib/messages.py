@@ -1,7 +1,8 @@
 """What bootlib tells its user: errors and progress."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from tqdm import tqdm
 
@@ -24,10 +25,23 @@ class BootlibError(ValueError):
         return [f"{type(self).__name__}: {self}"]
 
 
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Start any error's message with where it arose."""
+    try:
+        yield
+    except BootlibError as error:
+        raise BootlibError(f"{source}: {error}") from None
+
+
 def say(message: str) -> None:
     """Progress goes to stderr, which keeps stdout for results."""
     in_notebook = "ipykernel" in sys.modules  # it would paint stderr as a warning
     tqdm.write(message, file=sys.stdout if in_notebook else sys.stderr)
+
+
+def warn(message: str) -> None:
+    say(f"Warning: {message}")
 
 
 def duration(seconds: float) -> str:
@@ -44,6 +58,10 @@ def listed(items: Iterable[str]) -> str:
     if not most:
         return last
     return f"{', '.join(most)} and {last}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def some(items: Iterable[object], limit: int = 5) -> str:

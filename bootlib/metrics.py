@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bootlib import inputs
+
 SCORES = ("accuracy", "nll", "brier", "ece")  # what every summary shows
 BINS = 15
 TINY = np.finfo(np.float64).tiny  # keeps the NLL of an impossible label finite, at 708 nats
@@ -28,7 +30,7 @@ def softmax(logits: ArrayLike) -> np.ndarray:
     >>> softmax([[0, np.log(3)]])
     array([[0.25, 0.75]])
     """
-    probs = np.array(logits, np.float64)
+    probs = inputs.array(logits).astype(np.float64)
     probs -= probs.max(-1, keepdims=True)
     np.exp(probs, out=probs)
     probs /= probs.sum(-1, keepdims=True)
@@ -152,7 +154,7 @@ def calibration_error(
     power = {"l1": 1, "l2": 2}[norm]
     errors = []
     for group in _groups(probs, labels, max_prob, class_conditional, threshold):
-        bin_of = _bin(group.probs, bins, binning)
+        bin_of = bin_numbers(group.probs, bins, binning)
         counts = np.bincount(bin_of)
         gaps = np.bincount(bin_of, group.hits - group.probs) / counts.clip(1)
         errors.append(counts @ np.abs(gaps) ** power / len(group.probs))
@@ -192,7 +194,7 @@ def reliability_curve(
     """
     probs, labels = check(probs, labels)
     confidence = probs.max(1)
-    bin_of = _bin(confidence, bins, "even")
+    bin_of = bin_numbers(confidence, bins, "even")
     counts = np.bincount(bin_of, minlength=bins)
     divisor = np.where(counts, counts, np.nan)
     return {
@@ -203,8 +205,8 @@ def reliability_curve(
 
 
 def check(probs: ArrayLike, labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    probs = np.asarray(probs, np.float64)
-    labels = np.asarray(labels)
+    probs = inputs.array(probs).astype(np.float64, copy=False)
+    labels = inputs.array(labels)
     if probs.ndim != 2 or labels.ndim != 1 or len(probs) != len(labels) or not probs.size:
         raise ValueError(
             "probs must be [examples, classes] and labels [examples], "
@@ -222,6 +224,11 @@ def check(probs: ArrayLike, labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     if labels.dtype.kind not in "buif" or not np.isin(labels, np.arange(classes)).all():
         raise ValueError(f"labels must be whole numbers from 0 to {classes - 1}.")
     return probs, labels.astype(np.int64)
+
+
+def look_like_probabilities(logits: np.ndarray) -> bool:
+    """A softmax or a sigmoid keeps every value in [0, 1]. A trained model's logits go beyond."""
+    return bool(logits.min() >= 0 and 0 < logits.max() <= 1)
 
 
 # A metric's terms are one number an example, whose mean is the metric. Intervals are built on them.
@@ -252,7 +259,7 @@ def calibration_terms(
     influence = np.zeros(len(labels))
     errors = []
     for group in _groups(probs, labels, max_prob, class_conditional, threshold):
-        bin_of = _bin(group.probs, BINS, binning)
+        bin_of = bin_numbers(group.probs, BINS, binning)
         gaps = group.hits - group.probs
         gaps *= np.sign(np.bincount(bin_of, gaps))[bin_of]
         error = gaps.mean()
@@ -333,7 +340,7 @@ def _groups(
             yield _Group(rows, probs[rows, classes], classes == labels[rows])
 
 
-def _bin(probs: np.ndarray, bins: int, binning: str) -> np.ndarray:
+def bin_numbers(probs: np.ndarray, bins: int, binning: str) -> np.ndarray:
     """Bins are closed on the left, and a probability of 1 is in the last."""
     if binning == "even":
         return np.minimum((probs * bins).astype(np.intp), bins - 1)

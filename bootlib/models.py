@@ -23,8 +23,8 @@ def build(name: str, shape: tuple[int, ...], classes: int) -> nn.Module:
     if re.fullmatch(r"cnn(-[1-9]\d*){3,}", name):
         return cnn(channels, classes, numbers)
     raise BootlibError(
-        f"Unknown model {name!r}. Use lenet, fastnet, wrn-28-10, cnn-32-64-128, "
-        "package.module:function or file.py:function."
+        f"Unknown model {name!r}. Use lenet, fastnet, wrn-28-10, cnn-32-64-128, mlp-64-64, tree, "
+        "extra-tree, ridge, package.module:function or file.py:function."
     )
 
 

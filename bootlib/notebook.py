@@ -17,7 +17,7 @@ from bootlib.analysis import results
 from bootlib.analysis.results import Results
 from bootlib.data import catalogue, sources
 from bootlib.messages import BootlibError
-from bootlib.report import page
+from bootlib.report import verdict_table
 from bootlib.study import Study
 
 ALL = catalogue.PAPER
@@ -129,4 +129,4 @@ def table(rows: pd.DataFrame, title: str = "") -> None:
 def verdicts(
     about: Sequence[Results], figure: int | None = None, links: dict[int, str] | None = None
 ) -> None:
-    display(HTML(page.verdict_table(about, figure, links)))
+    display(HTML(verdict_table.render(about, figure, links)))

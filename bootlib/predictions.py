@@ -1,49 +1,64 @@
 """Score predictions that were made elsewhere."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bootlib import metrics
-from bootlib.analysis import tables
-from bootlib.analysis.intervals import size_curve
-from bootlib.data import arrays
-from bootlib.messages import BootlibError, say
+from bootlib.analysis import chunked, tables
+from bootlib.data import arrays, targets
+from bootlib.messages import BootlibError, naming, say, warn
 
-Source = str | Path | Mapping[str, np.ndarray]
-KEYS = ("labels", "logits", "probs")
+Source = str | Path | Mapping[str, Any]
+KINDS = ("logits", "probs", "means")
+KEYS = (*KINDS, "variances", "labels", "targets")
 
 
 def evaluate(predictions: Source, against: Source | None = None) -> pd.DataFrame:
-    """Metrics with intervals at each ensemble size and, with `against`, the paired differences from it.
+    """Metrics with intervals, for an ensemble from any framework.
 
-    Each source is an .npz file or a dict with `labels` and either `logits` or `probs`, shaped
-    [members, examples, classes]. Past 10 members, sizes go in doublings.
+    Parameters
+    ----------
+    predictions : str, Path or dict
+        An .npz file, or a dict of arrays or tensors. For classes: ``labels``, counted from 0, and
+        either ``logits`` or ``probs``, shaped [members, examples, classes]. For numbers:
+        ``targets``, and ``means`` and perhaps ``variances``, shaped [members, examples].
+    against : str, Path or dict, optional
+        Another ensemble, of other members, on the same examples in the same order.
+
+    Returns
+    -------
+    DataFrame
+        A row for each ``ensemble`` (``predictions``, ``against`` or their paired ``difference``),
+        ``size`` and ``metric``, with its ``value``, ``se``, ``df``, ``low`` and ``high``. Past 10
+        members, the sizes double.
+
+    Examples
+    --------
+    >>> table = evaluate({"means": [[1, 2, 6], [1, 2, 6]], "targets": [1, 2, 3]})
+    >>> table[["size", "metric", "value"]].round(2)
+       size metric  value
+    0     1   rmse   1.73
+    1     2   rmse   1.73
     """
-    sources = {"predictions": predictions} | ({} if against is None else {"against": against})
-    read = {name: _read(source, name) for name, source in sources.items()}
-    (probs, labels), (other, other_labels) = (
-        read["predictions"],
-        read.get("against", read["predictions"]),
-    )
-    if probs.shape[2] != other.shape[2] or not np.array_equal(labels, other_labels):
-        raise BootlibError(
-            "The two ensembles' labels or classes differ. Pairing needs the same examples in one order."
-        )
-    sizes = sorted({*range(1, 11), *(16 * 2**k for k in range(10)), len(probs), len(other)})
-    curves = {
-        name: size_curve(
-            name, p, labels, metrics.main_terms, [size for size in sizes if size <= len(p)]
-        )
-        for name, (p, _) in read.items()
-    }
+    given = {"predictions": _read(predictions, "predictions")}
     if against is not None:
-        first, second = curves.values()
-        curves["difference"] = {
-            where: first[where] - second[where] for where in first if where in second
-        }
+        given["against"] = _read(against, "against")
+        _check_pairing(given["predictions"], given["against"])
+    full_sizes = [each.members for each in given.values()]
+    sizes = sorted({*range(1, 11), *(16 * 2**power for power in range(10)), *full_sizes})
+
+    curves = {}
+    for name, each in given.items():
+        own_sizes = [size for size in sizes if size <= each.members]
+        curves[name] = chunked.size_curve(name, each.read, each.values.shape, each.y, own_sizes)
+    if against is not None:
+        first, second = curves["predictions"], curves["against"]
+        curves["difference"] = {key: first[key] - second[key] for key in first if key in second}
     return pd.DataFrame(
         {"ensemble": name} | row
         for name, curve in curves.items()
@@ -51,34 +66,114 @@ def evaluate(predictions: Source, against: Source | None = None) -> pd.DataFrame
     )
 
 
-def _read(source: Source, role: str) -> tuple[np.ndarray, np.ndarray]:
-    name = role if isinstance(source, Mapping) else source
-    found = (
-        source if isinstance(source, Mapping) else arrays.read_npz(Path(source).expanduser(), KEYS)
-    )
-    kinds = [kind for kind in ("logits", "probs") if kind in found]
-    if len(kinds) != 1 or "labels" not in found:
+@dataclass(frozen=True)
+class _Given:
+    kind: str
+    values: np.ndarray  # [members, examples, outputs], as they were given
+    y: np.ndarray
+    variances: np.ndarray | None = None
+
+    @property
+    def members(self) -> int:
+        return len(self.values)
+
+    def read(self, rows: slice) -> np.ndarray:
+        if self.kind == "logits":
+            return metrics.softmax(self.values[:, rows])
+        values = self.values[:, rows].astype(np.float64)
+        if self.kind == "probs":  # half precision leaves the sums a little off
+            return values / values.sum(2, keepdims=True)
+        if self.variances is None:
+            return values
+        return np.concatenate([values, self.variances[:, rows]], 2)
+
+
+def _read(source: Source, role: str) -> _Given:
+    if isinstance(source, Mapping):
+        name, found = role, source
+    else:
+        name, found = str(source), arrays.read_npz(Path(source).expanduser(), KEYS)
+    kinds = [kind for kind in KINDS if kind in found]
+    truths = [key for key in ("labels", "targets") if key in found]
+    if len(kinds) != 1 or len(truths) != 1:
         raise BootlibError(
-            f"{name} holds {', '.join(found) or 'no arrays'}. It needs labels, and either logits or probs."
+            f"{name} holds {', '.join(found) or 'no arrays'}. It needs labels, and either logits "
+            "or probs; or, for regression, targets and means."
         )
-    values, labels = np.asarray(found[kinds[0]]), arrays.labels(f"{name}: labels", found["labels"])
-    if values.ndim != 3 or values.shape[1] != len(labels) or values.shape[2] < 2 or not values.size:
+    (kind,), (truth,) = kinds, truths
+    used = {kind, truth, "variances"} if kind == "means" else {kind, truth}
+    if unused := [key for key in found if key not in used]:
+        say(f"{name}: not used: {', '.join(unused)}.")
+
+    with naming(name):
+        y = arrays.targets(truth, found[truth])
+        if kind == "means":
+            return _numbers(found, targets.as_numbers(truth, y))
+        given = _Given(kind, arrays.array(kind, found[kind]), targets.as_labels(truth, y))
+        zeros = _check_classes(given)
+    if kind == "logits" and metrics.look_like_probabilities(given.values):
+        warn(
+            f"{name}: every logit is in [0, 1], so they look like probabilities. They are scored "
+            "as logits; if they are probabilities, save them as probs."
+        )
+    if zeros:
+        warn(
+            f"{name}: the label has probability 0 in {zeros} predictions, each 708 nats. "
+            "Save logits."
+        )
+    return _Given(kind, given.values, given.y.astype(np.int64, copy=False))
+
+
+def _check_classes(given: _Given) -> int:
+    """Returns how often the label has probability 0."""
+    shape = given.values.shape
+    if len(shape) != 3 or shape[1] != len(given.y) or shape[2] < 2 or 0 in shape:
         raise BootlibError(
-            f"{name}: {kinds[0]} has shape {values.shape}. With these labels it must be "
-            f"[members, {len(labels)}, classes], with at least two classes."
+            f"{given.kind} has shape {shape}. With these labels it must be "
+            f"[members, {len(given.y)}, classes], with at least two classes."
         )
-    try:
-        with np.errstate(invalid="ignore"):  # check() names the NaN
-            probs = metrics.softmax(values) if kinds == ["logits"] else values.astype(np.float64)
-        for member in probs:
-            metrics.check(member, labels)
-    except ValueError as error:
+    zeros = 0
+    for rows in chunked.chunks(shape):
+        try:
+            with np.errstate(invalid="ignore"):  # check() names the NaN
+                chunk = given.read(rows) if given.kind == "logits" else given.values[:, rows]
+            for member in chunk:
+                probs, labels = metrics.check(member, given.y[rows])
+                zeros += int((probs[np.arange(len(labels)), labels] == 0).sum())
+        except ValueError as error:
+            raise BootlibError(str(error).replace("probs holds", f"{given.kind} holds")) from None
+    return zeros
+
+
+def _numbers(found: Mapping[str, Any], y: np.ndarray) -> _Given:
+    means = _column("means", found["means"], len(y))
+    if "variances" not in found:
+        return _Given("means", means, y)
+    variances = _column("variances", found["variances"], len(y))
+    if variances.shape != means.shape or variances.min() <= 0:
+        raise BootlibError("variances must have the shape of means, and be above 0.")
+    return _Given("means", means, y, variances)
+
+
+def _column(name: str, given: Any, examples: int) -> np.ndarray:
+    values = arrays.array(name, given)
+    is_numbers = values.dtype.kind in "iuf" and values.size > 0
+    if not is_numbers or values.shape[1:] not in ((examples,), (examples, 1)):
         raise BootlibError(
-            f"{name}: {str(error).replace('probs holds', kinds[0] + ' holds')}"
-        ) from None
-    probs /= probs.sum(2, keepdims=True)  # half precision leaves the sums a little off
-    if zeros := np.count_nonzero(probs[:, np.arange(len(labels)), labels] == 0):
-        say(
-            f"{name}: the label has probability 0 in {zeros} predictions, each 708 nats. Save logits."
+            f"{name} has shape {values.shape}. With these targets it must be numbers, shaped "
+            f"[members, {examples}]."
         )
-    return probs, labels
+    if not (np.isfinite(values.min()) and np.isfinite(values.max())):
+        raise BootlibError(f"{name} holds NaN or infinite values.")
+    return values.reshape(len(values), examples, 1)
+
+
+def _check_pairing(first: _Given, second: _Given) -> None:
+    same_outputs = first.values.shape[2] == second.values.shape[2]
+    # One file may hold the targets in single precision.
+    same_targets = first.y.shape == second.y.shape and np.allclose(first.y, second.y, 1e-6, 0)
+    if not (same_outputs and same_targets):
+        raise BootlibError(
+            "The two ensembles' labels or classes differ. "
+            "Pairing needs the same examples in one order."
+        )

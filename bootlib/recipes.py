@@ -1,5 +1,7 @@
 """How a member is trained, at each scale."""
 
+import math
+import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -7,8 +9,10 @@ from typing import Any
 
 from bootlib import inputs
 
-SCALES = ("smoke", "laptop", "gpu", "paper")  # smallest first
+SCALES = ("smoke", "laptop", "full", "gpu", "paper")  # smallest first
 PRECISIONS = ("fp32", "bf16")
+OPTIMIZERS = ("sgd", "adam", "adamw", "muon")
+SCHEDULES = ("triangle", "constant", "stairs", "cosine")
 
 
 @dataclass(frozen=True)
@@ -17,8 +21,8 @@ class Recipe:
     epochs: float
     lr: float
     batch_size: int
-    optimizer: str = "sgd"  # or adam, muon
-    schedule: str = "triangle"  # or constant, stairs
+    optimizer: str = "sgd"
+    schedule: str = "triangle"
     weight_decay: float = 5e-4
     padding: int = 0  # pixels of zeros around an image, for random crops
     flip: bool = False
@@ -27,10 +31,20 @@ class Recipe:
     test_size: int | None = None
     model_fingerprint: str = ""  # of a user's model, so that editing it changes the key
     precision: str = "auto"  # or fp32, bf16; auto is fp32 on a CPU, and mixed on a GPU
+    variance: bool = False  # in regression, predict one beside the mean
 
     def __post_init__(self) -> None:
         for name in ("epochs", "lr", "weight_decay"):  # 1 and 1.0 must hash alike
             object.__setattr__(self, name, float(getattr(self, name)))
+
+    @property
+    def is_estimator(self) -> bool:
+        """A scikit-learn estimator trains itself, and takes none of our steps."""
+        return self.optimizer == "none"
+
+    @property
+    def is_mlp(self) -> bool:
+        return re.fullmatch(r"mlp(-[1-9]\d*)+", self.model) is not None
 
     def rate(self, step: int, steps: int) -> float:
         """The learning rate. A schedule stretches with the member's steps."""
@@ -42,6 +56,8 @@ class Recipe:
             drops = sum(200 * step >= epoch * steps for epoch in (60, 120, 160))
             return self.lr * warm_up * 0.2**drops
         done = (step + 0.5) / steps
+        if self.schedule == "cosine":
+            return self.lr * (1 + math.cos(math.pi * done)) / 2
         return self.lr * min(done / 0.2, (1 - done) / 0.8)
 
     def to_dict(self) -> dict[str, Any]:
@@ -53,11 +69,13 @@ class Recipe:
         values["shift"] = values.pop("padding")
         if self.precision != "bf16":
             del values["precision"]
+        if not self.variance:
+            del values["variance"]
         return values
 
 
 # Each scale's recipe for a user's images, then what each named data set changes in it. The laptop
-# recipes are frozen: benchmarks/recipes.py shows how they were chosen, on held-out training images.
+# and full recipes are frozen. benchmarks/recipes.py chose them, on held-out training images.
 BASE = {
     "smoke": Recipe(
         model="cnn-16-32-64",
@@ -75,6 +93,9 @@ BASE = {
         batch_size=128,
         optimizer="muon",
         train_size=5000,
+    ),
+    "full": Recipe(
+        model="cnn-48-96-192-192", epochs=8, lr=0.1, batch_size=256, optimizer="muon", padding=1
     ),
     "gpu": Recipe(model="fastnet", epochs=12, lr=0.2, batch_size=1024, optimizer="muon", padding=2),
     "paper": Recipe(
@@ -110,18 +131,31 @@ RECIPES = {
 }
 
 
-def recipe(scale: str, dataset: str) -> Recipe:
+ADAM_LR = 1e-3  # where a user picks Adam in place of the recipe's optimiser
+TABLE = Recipe(
+    model="mlp-64-64", epochs=40, lr=0.01, batch_size=32, optimizer="adam", weight_decay=0
+)
+SMOKE_TABLE = replace(TABLE, epochs=4, train_size=300, test_size=300)
+NO_STEPS = Recipe(model="", epochs=0, lr=0, batch_size=1, optimizer="none", weight_decay=0)
+
+
+def recipe(scale: str, dataset: str, is_table: bool = False) -> Recipe:
+    if is_table:
+        return SMOKE_TABLE if scale == "smoke" else TABLE
     return RECIPES.get(dataset, BASE)[scale]
 
 
 # The fields that a user may override, and how each is read.
 READERS: dict[str, Callable[[str, Any], Any]] = {
-    "model": lambda name, value: str(value).strip(),
     "epochs": inputs.positive,
     "lr": inputs.positive,
     "batch_size": partial(inputs.count, least=2),  # BatchNorm needs two
     "train_size": inputs.count,
     "flip": inputs.flag,
+    "optimizer": partial(inputs.choice, options=OPTIMIZERS),
+    "weight_decay": inputs.not_negative,
+    "schedule": partial(inputs.choice, options=SCHEDULES),
+    "variance": inputs.flag,
     "precision": partial(inputs.choice, options=PRECISIONS),
 }
 

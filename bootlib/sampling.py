@@ -86,6 +86,13 @@ def draw(n: int, scheme: str, fraction: float, seed: int) -> Sample:
     return SCHEMES[scheme].draw(n, fraction, np.random.default_rng(seed))
 
 
+def by_group(sample: Sample, groups: np.ndarray) -> Sample:
+    """From a sample of groups to one of rows. `groups` numbers each row's group, from 0."""
+    rows_of = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
+    drawn = [rows_of[group] for group in sample.indices]
+    return Sample(np.concatenate(drawn), sample.weights.repeat([len(rows) for rows in drawn]))
+
+
 def canonical(scheme: object, fraction: object) -> tuple[str, float]:
     """The one spelling of a scheme and a fraction that mean the same sample."""
     name = inputs.choice("scheme", scheme, SCHEMES)

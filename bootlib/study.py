@@ -1,28 +1,29 @@
 """One data set at one scale: plan its arms, train them, and hand over their predictions."""
 
-import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
+import pandas as pd
 
-from bootlib import inputs, metrics, recipes
-from bootlib.analysis import manifests, tables
+from bootlib import inputs, recipes
+from bootlib.analysis import manifests, scoring, tables
 from bootlib.analysis.results import Results
-from bootlib.data import catalogue, sources
+from bootlib.data import catalogue, sources, tabular, targets
+from bootlib.ensemble import Ensemble
 from bootlib.jobs import hardware, launch
 from bootlib.jobs.plan import NotTrained, Plan
 from bootlib.jobs.store import Store
-from bootlib.members import DEEP, Arm, Record, paper_arms
-from bootlib.messages import BootlibError, say
+from bootlib.learners import choice
+from bootlib.members import DEEP, EQUAL_STEPS, Arm, Record, paper_arms
+from bootlib.messages import BootlibError, say, warn
+from bootlib.report import doubts
 
-FEW_STEPS = 50  # below this, even BatchNorm's running statistics have not settled
 WITHOUT_REPLACEMENT = ("cifar10", "cifar100", "fashion_sample")  # for the paper's figure 6
 
 
@@ -31,12 +32,12 @@ class Study:
 
     Parameters
     ----------
-    dataset : str, Path or dict
-        A name such as ``cifar10``, the path of an .npz file or a folder of images, or a dict of
-        arrays such as ``x_train`` and ``y_train``.
+    dataset : str, Path, DataFrame or dict
+        A name such as ``cifar10``; the path of a CSV, Parquet or .npz file, or of a folder of
+        images; a DataFrame; or a dict of arrays such as ``x_train`` and ``y_train``.
     scale : str, optional
-        Which recipe, and how much data: ``smoke``, ``laptop``, ``gpu`` or ``paper``. The default
-        is ``gpu`` where there is one, and otherwise ``laptop``.
+        Which recipe, and how much data: ``smoke``, ``laptop``, ``full``, ``gpu`` or ``paper``.
+        The default is ``gpu`` where there is one, and otherwise ``laptop``.
     members : int, optional
         Members an arm. The default is 10, or 3 at ``smoke`` scale.
     seed : int
@@ -51,9 +52,10 @@ class Study:
     store : str or Path, optional
         The folder that keeps trained members, so that none is trained twice. The default is
         ``BOOTLIB_STORE``, or else ``~/.cache/bootlib/store``.
-    model : str, optional
-        ``lenet``, ``fastnet``, ``wrn-28-10``, ``cnn-32-64-128``, or a function of yours, as
-        ``file.py:function`` or ``package.module:function``.
+    model : str, estimator or callable, optional
+        One of ours (``mlp-64-64``, ``cnn-32-64-128``, ``lenet``, ``fastnet``, ``wrn-28-10``,
+        ``tree``, ``extra-tree``, ``ridge``), a scikit-learn estimator, or a function or class that
+        makes a torch model. ``file.py:name`` and ``package.module:name`` name one of yours.
     epochs, lr, batch_size : number, optional
         Override the scale's passes over the data, peak learning rate and examples a step.
     train_size : int, optional
@@ -66,6 +68,26 @@ class Study:
         Hold this many examples out of the training set, for ``predictions(arm, "validation")``.
     precision : str, optional
         ``fp32`` or ``bf16``. The default is fp32 on a CPU, and mixed precision on a GPU.
+    optimizer : str, optional
+        ``sgd``, with Nesterov momentum, ``adam`` or ``adamw``.
+    weight_decay : float, optional
+        Overrides the scale's.
+    schedule : str, optional
+        Of the learning rate: ``triangle``, ``cosine``, ``stairs`` or ``constant``.
+    variance : bool, optional
+        In regression, have each network predict a variance beside its mean.
+    task : str, optional
+        ``classification`` or ``regression``, if the learner and the target leave it open.
+    target : str, optional
+        A table's column to predict.
+    test : str, Path or DataFrame, optional
+        A second table to test on. Without a test split, 20% of the examples are held out.
+    group : str, optional
+        A column whose rows stay on one side of the split, and are resampled together.
+    drop, categorical : list of str
+        Columns to leave out, and columns to take as categories whatever they look like.
+    decimal, encoding : str, optional
+        A CSV's decimal mark, if it has commas in numbers, and its encoding, if not UTF-8.
 
     Examples
     --------
@@ -76,7 +98,7 @@ class Study:
 
     def __init__(
         self,
-        dataset: str | Path | Mapping[str, np.ndarray],
+        dataset: str | Path | pd.DataFrame | Mapping[str, Any],
         scale: str | None = None,
         members: int | None = None,
         seed: int = 0,
@@ -85,7 +107,7 @@ class Study:
         workers: int | None = None,
         threads: int = 1,
         store: str | Path | None = None,
-        model: str | None = None,
+        model: Any = None,
         epochs: float | None = None,
         lr: float | None = None,
         batch_size: int | None = None,
@@ -94,6 +116,18 @@ class Study:
         size: int | None = None,
         validation: int = 0,
         precision: str | None = None,
+        optimizer: str | None = None,
+        weight_decay: float | None = None,
+        schedule: str | None = None,
+        variance: bool | None = None,
+        task: str | None = None,
+        target: str | None = None,
+        test: str | Path | pd.DataFrame | None = None,
+        group: str | None = None,
+        drop: Sequence[str] = (),
+        categorical: Sequence[str] = (),
+        decimal: str | None = None,
+        encoding: str | None = None,
     ) -> None:
         if (device, workers, threads) != ("auto", None, 1):
             self.hardware = hardware.choose(device, workers, threads)
@@ -105,35 +139,47 @@ class Study:
         self.seed = inputs.count("seed", seed, least=0)
         self.side = None if size is None else inputs.count("size", size)
         validation = inputs.count("validation", validation, least=0)
+        if task is not None:
+            task = inputs.choice("task", task, targets.TASKS)
+        table = tabular.Options(target, test, group, drop, categorical, decimal, encoding)
         overrides = recipes.read_overrides(
-            model=model,
             epochs=epochs,
             lr=lr,
             batch_size=batch_size,
             train_size=train_size,
             flip=flip,
             precision=precision,
+            optimizer=optimizer,
+            weight_decay=weight_decay,
+            schedule=schedule,
+            variance=variance,
         )
         self.store = Store(store)
         self._given_store = store
+        self._warned: set[str] = set()
 
-        self.whole = sources.load(dataset, self.side)
-        self.recipe = replace(recipes.recipe(self.scale, self.whole.name), **overrides)
+        chosen = None if model is None else choice.read(model)
+        implied_task = chosen.task if chosen else None
+        self.whole = sources.load(dataset, self.side, task or implied_task, table)
+        usual = recipes.recipe(self.scale, self.whole.name, self.whole.is_table)
         self.whole.check_room(overrides.get("train_size", 0), validation)
-        self.data = self.whole.subset(self.recipe.train_size, self.recipe.test_size, validation)
-        if "model" in overrides:
-            self._check_model()
+        train_size = overrides.get("train_size", usual.train_size)
+        self.data = self.whole.subset(train_size, usual.test_size, validation)
+        self.model, self.recipe = choice.settle(chosen, self.data, usual, overrides)
 
-        is_path = self.whole.name not in catalogue.KNOWN and not isinstance(dataset, Mapping)
+        is_path = isinstance(dataset, str | Path) and self.whole.name not in catalogue.KNOWN
         self.source = str(dataset) if is_path else self.whole.name
         unusual = {
             "members": self.members if self.members != usual_members else None,
             "seed": self.seed,
             "size": self.side,
             "validation": validation,
+            "task": task,
+            "model": chosen and chosen.name,
         }
         # What a command must add to the data set and the scale to mean this study.
-        self.options = {name: value for name, value in unusual.items() if value} | overrides
+        self.options = {name: value for name, value in unusual.items() if value}
+        self.options |= table.given() | overrides
 
     @cached_property
     def hardware(self) -> hardware.Hardware:
@@ -142,23 +188,9 @@ class Study:
 
     @property
     def is_standard(self) -> bool:
-        """Whether this is one of the book's studies. Precision is the machine's affair."""
+        """Whether this is one of the book's studies, at either precision."""
         changed = self.options.keys() - {"precision"}
         return self.data.name in catalogue.KNOWN and not changed and not self.data.note
-
-    def _check_model(self) -> None:
-        from bootlib import models
-        from bootlib.learners import user_model
-
-        shape, classes = self.data.shape, len(self.data.classes)
-        if user_model.is_custom(self.recipe.model):
-            fingerprint = user_model.fingerprint(self.recipe.model, shape, classes)
-            self.recipe = replace(self.recipe, model_fingerprint=fingerprint)
-        else:
-            models.build(self.recipe.model, shape, classes)
-        suits_muon = re.fullmatch(r"fastnet|cnn[-\d]+", self.recipe.model)
-        if self.recipe.optimizer == "muon" and not suits_muon:
-            self.recipe = replace(self.recipe, optimizer="sgd")
 
     def arms(self) -> list[Arm]:
         """The arms that are run when none is named.
@@ -167,13 +199,15 @@ class Study:
         -------
         list of Arm
             The deep ensemble, and the bootstrap at five fractions and both budgets. The CIFARs
-            add sampling without replacement.
+            add sampling without replacement. An estimator takes no steps, so it has one budget.
 
         Examples
         --------
         >>> print(Study("fashion_sample", "smoke").arms()[2])
         bootstrap 0.7, equal epochs
         """
+        if self.recipe.is_estimator:
+            return [DEEP, *EQUAL_STEPS]
         return paper_arms(without_replacement=self.data.name in WITHOUT_REPLACEMENT)
 
     def plan(self, *arms: Arm) -> Plan:
@@ -185,7 +219,17 @@ class Study:
                     f"not {arm!r}."
                 )
         distinct = tuple(dict.fromkeys(arms or self.arms()))
-        return Plan(self.data, self.recipe, distinct, self.members, self.seed, self.store)
+        plan = Plan(
+            self.data, self.recipe, self.model, distinct, self.members, self.seed, self.store
+        )
+        if self.recipe.is_estimator:
+            from bootlib.learners import estimator
+
+            for arm in distinct:
+                estimator.check_weights(
+                    self.model.name, self.model.estimator, plan.members_of(arm)[0]
+                )
+        return plan
 
     def run(self, *arms: Arm) -> Results:
         """Train what the store lacks, and compare the arms with the deep ensemble.
@@ -235,9 +279,13 @@ class Study:
         if not plans:
             return 0
         say(self.describe())
-        for warning in self._doubts_about_training():
-            say(f"Warning: {warning}")
-        return launch.train(plans, self.hardware)
+        self._warn(self._doubts_in_advance())
+        wants_bf16 = self.recipe.precision == "bf16" and self.hardware.device == "cpu"
+        if wants_bf16 and not hardware.has_native_bf16():
+            self._warn(["This CPU has no native bf16, so it will be slower than fp32."])
+        trained = launch.train(plans, self.hardware)
+        self._warn(self._doubts_about_members(plans[0]))
+        return trained
 
     def predictions(self, arm: Arm, split: str = "test") -> tuple[np.ndarray, list[Record]]:
         """A trained arm's predictions, from the store.
@@ -250,8 +298,10 @@ class Study:
 
         Returns
         -------
-        predictions : array, [members, examples, classes]
-            Probabilities, in the order of ``study.data.test.y`` or of that split's labels.
+        predictions : array, [members, examples, outputs]
+            Probabilities or, in regression, the mean and perhaps the variance. The examples are in
+            the order of ``study.data.test.y``, and ``study.data.test.ids`` has each one's row
+            label, position or file name in your data. The other splits have the same.
         records : list of dict
             For each member, its ``key``, ``draws``, ``steps``, ``device`` and other provenance.
 
@@ -293,20 +343,50 @@ class Study:
         processes = min(joblib.cpu_count(), 3) if is_large else 1
         with self.naming_the_command():
             trained = (tables.Trained(arm, *self.predictions(arm)) for arm in plan.arms)
-            made = tables.build(trained, self.data.test.y, processes)
+            made = tables.build(trained, self.data.test, processes)
             provenance = manifests.provenance(plan.records(), self.command("export"))
         manifest = self.manifest()
         manifest |= provenance
         manifest["tables"] = {name: {} for name in made}
-        results = Results(manifest, made)
-        manifest["warnings"] = [*self._doubts_about_training(), *self._doubts_about(results)]
-        return results
+        manifest["missing_arms"] = [str(arm) for arm in self.arms() if arm not in plan.arms]
+        manifest["warnings"] = [
+            *self._doubts_in_advance(),
+            *self._doubts_about_members(plan),
+            *doubts.about_the_deep_ensemble(plan.predictions(DEEP), self.data),
+        ]
+        self._warn(manifest["warnings"])
+        return Results(manifest, made)
+
+    def ensemble(self, arm: Arm) -> Ensemble:
+        """An arm's ensemble, to predict with. What the store lacks is trained first.
+
+        Parameters
+        ----------
+        arm : Arm
+
+        Returns
+        -------
+        Ensemble
+
+        Examples
+        --------
+        >>> study = Study("fashion_sample", "smoke")
+        >>> study.ensemble(Arm()).predict_proba(np.zeros((4, 28, 28))).shape
+        (4, 10)
+        """
+        plan = self.plan(arm)
+        if plan.missing():
+            self.train(arm)
+        return Ensemble(plan, arm, self.hardware.device, self.side)
+
+    def finished_arms(self) -> list[Arm]:
+        return [arm for arm in self.arms() if not self.plan(arm).missing()]
 
     def score(self, arm: Arm) -> dict[str, float]:
         """The whole ensemble's test scores."""
         predictions, _ = self.predictions(arm)
-        terms = metrics.main_terms(predictions.mean(0), self.data.test.y)
-        return {name: float(terms[name].mean()) for name in metrics.SCORES}
+        scores = scoring.scores(predictions, self.data.test.y)
+        return {name: value for name, value in scores.items() if name != "gap"}
 
     def manifest(self) -> manifests.Manifest:
         """What all of this study's tables have in common."""
@@ -320,6 +400,9 @@ class Study:
             available_train_images=len(self.whole.train),
             test_images=len(self.data.test),
             classes=len(self.data.classes),
+            task=self.data.task,
+            target=self.data.target,
+            examples=self.data.noun,
             note=self.data.note,
             members=self.members,
             seed=self.seed,
@@ -343,6 +426,10 @@ class Study:
             flag = name.replace("_", "-")
             if isinstance(value, bool):
                 words.append(f"--{flag}" if value else f"--no-{flag}")
+            elif isinstance(value, pd.DataFrame):
+                words += [f"--{flag}", "your table"]
+            elif name in ("drop", "categorical"):
+                words += [f"--{flag}", *map(str, value)]
             else:
                 words += [f"--{flag}", str(value)]
         return shlex.join(words)
@@ -355,19 +442,23 @@ class Study:
         except NotTrained as error:
             raise BootlibError(f"{error}: {self.command('study', chapter)}") from None
 
-    def _doubts_about_training(self) -> Iterable[str]:
-        steps = self.plan().members_of(DEEP)[0].steps
-        if steps < FEW_STEPS and self.scale != "smoke":
-            yield f"{steps} steps leave a member undertrained. Raise epochs, or lower batch_size."
+    def _doubts_in_advance(self) -> Iterator[str]:
+        yield from self.data.doubts()
+        if self.scale != "smoke":
+            yield from doubts.about_steps(self.plan(DEEP).members_of(DEEP)[0].steps)
 
-    def _doubts_about(self, results: Results) -> Iterable[str]:
-        accuracy = results.value(DEEP, "accuracy")
-        guess = np.bincount(self.data.test.y).max() / len(self.data.test)
-        if accuracy < min(guess + 0.02, 1):
-            yield (
-                f"The deep ensemble scores {accuracy:.1%}, "
-                f"and always guessing one class scores {guess:.1%}."
-            )
+    def _doubts_about_members(self, plan: Plan) -> Iterator[str]:
+        yield from doubts.about_precision(plan.records())
+        first = next(plan.stored(plan.arms[0]))
+        if first.kind == "logits" and self.model.source is not None:
+            yield from doubts.about_logits(first.outputs("test"))
+
+    def _warn(self, warnings: Iterable[str]) -> None:
+        """Each is said once."""
+        for warning in warnings:
+            if warning not in self._warned:
+                warn(warning)
+            self._warned.add(warning)
 
 
 def _with_deep(arms: tuple[Arm, ...]) -> tuple[Arm, ...]:

@@ -1,26 +1,24 @@
 """The training loop: one for CPUs and GPUs."""
 
 import itertools
-import math
 import os
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bootlib import models
 from bootlib.data.dataset import Dataset
-from bootlib.learners import user_model
-from bootlib.learners.feeds import ImageFeed, put
+from bootlib.learners import heads, randomness, user_model
+from bootlib.learners.feeds import ImageFeed, TableFeed, put
+from bootlib.learners.interface import Arrays, Fit
 from bootlib.learners.optimizer import Optimizer
 from bootlib.members import Member
-from bootlib.messages import BootlibError
 from bootlib.recipes import Recipe
 
-Arrays = dict[str, np.ndarray]
 WHITENING_IMAGES = 500
 
 
@@ -32,26 +30,56 @@ class Batch(NamedTuple):
 
 def weighted_loss(model: nn.Module, x: Tensor, y: Tensor, weights: Tensor) -> Tensor:
     """The data term of the paper's equation 4, on one batch."""
-    losses = F.cross_entropy(model(x).float(), y, reduction="none")
-    return (losses * weights).mean()
+    return (heads.losses(model(x).float(), y) * weights).mean()
 
 
 class Trainer:
-    """What members share: the data on the device, the precision and the compiled loss."""
+    """What members share: the data on the device, the precision and the compiled loss.
+
+    `source` is a user's function that makes the network, if the recipe's name does not say it.
+    """
+
+    together = 1
 
     def __init__(
-        self, data: Dataset, recipe: Recipe, device: str, dtype: torch.dtype | None = None
+        self,
+        data: Dataset,
+        recipe: Recipe,
+        device: str,
+        dtype: torch.dtype | None = None,
+        source: Any = None,
     ) -> None:
         self.data = data
         self.recipe = recipe
+        self.source = source or (recipe.model if ":" in recipe.model else None)
         self.device = torch.device(device)
         self.dtype = dtype or _dtype(recipe.precision, self.device)
-        self.feed = ImageFeed(data.train.x, recipe, self.device)
+        self.feed: ImageFeed | TableFeed
+        if data.is_table:
+            self.feed = TableFeed(data.train.x, self.device)
+        else:
+            self.feed = ImageFeed(data.train.x, recipe, self.device)
+        self.head = heads.Head(data, recipe)
         self.loss = weighted_loss
         if mode := os.environ.get("BOOTLIB_COMPILE"):
             self.loss = torch.compile(weighted_loss, mode=mode, dynamic=False)
+
+        self.outputs = self.head.outputs
+        self.precision = str(self.dtype).removeprefix("torch.")
+        self.device_name = ""
         if self.device.type == "cuda":
+            self.device_name = torch.cuda.get_device_name(self.device)
             torch.backends.cudnn.benchmark = True
+
+    def start(self, members: list[Member]) -> "Run":
+        (member,) = members
+        return Run(self, member)
+
+    def revive(self, member: Member, weights: Arrays) -> Callable[[Any], np.ndarray]:
+        """From its own seed, since a user's layers may hold random values that are not weights."""
+        with randomness.preserved(self.device):
+            model = self.model(member.stream("init"))
+        return partial(self.predict, load_weights(model, weights))
 
     def autocast(self) -> torch.autocast:
         kind = "cuda" if self.device.type == "cuda" else "cpu"
@@ -59,52 +87,45 @@ class Trainer:
 
     def model(self, seed: int) -> nn.Module:
         """A new network on the device."""
-        torch.manual_seed(seed)
-        name, shape, classes = self.recipe.model, self.data.shape, len(self.data.classes)
-        is_ours = not user_model.is_custom(name)
-        build = models.build if is_ours else user_model.build
-        model = build(name, shape, classes).to(self.device)
+        randomness.seed(seed, self.device)
+        name, shape, outputs = self.recipe.model, self.feed.shape, self.head.width
+        if self.source:
+            model = user_model.build(name, self.source, shape, outputs).to(self.device)
+        else:
+            model = models.build(name, shape, outputs).to(self.device)
         for layer in model.modules():
             if isinstance(layer, models.Whiten):
                 layer.fit(self.feed.convert(self.data.train.x[:WHITENING_IMAGES]))
-        if is_ours:  # a user's model may call .view(), which needs the default layout
-            model = model.to(memory_format=torch.channels_last)
-        return model
+        if self.source:
+            return model  # it may call .view(), which needs the default layout
+        return model.to(memory_format=torch.channels_last)
 
     def batches(self, member: Member) -> Iterator[Batch]:
-        """Endless shuffled passes over the member's sample.
-
-        A batch may span two passes, so every batch is full.
-        """
-        sample = member.sample()
+        """Endless shuffled passes over the member's sample."""
         batch_size = member.recipe.batch_size
-        order = np.random.default_rng(member.stream("order"))
         augment = np.random.default_rng(member.stream("augment"))
-        waiting = np.empty(0, np.int64)
-        while True:
-            waiting = np.concatenate([waiting, order.permutation(len(sample.indices))])
-            if len(waiting) < batch_size:
-                continue
-            draws, waiting = np.split(waiting, [len(waiting) // batch_size * batch_size])
-            rows = sample.indices[draws]
-            inputs = self.feed.batches(rows, batch_size, augment)
-            labels = put(self.data.train.y[rows], self.device).split(batch_size)
-            weights = put(sample.weights[draws].astype(np.float32), self.device).split(batch_size)
-            yield from map(Batch, inputs, labels, weights)
+        for drawn in member.passes(batch_size):
+            inputs = self.feed.batches(drawn.indices, batch_size, augment)
+            targets = put(self.head.y[drawn.indices], self.device).split(batch_size)
+            weights = put(drawn.weights.astype(np.float32), self.device).split(batch_size)
+            yield from map(Batch, inputs, targets, weights)
 
     @torch.inference_mode()
-    def predict(self, model: nn.Module, x: np.ndarray) -> np.ndarray:
-        """Logits [examples, classes], without augmentation and in full precision."""
+    def predict(self, model: nn.Module, x: Any) -> np.ndarray:
+        """[examples, outputs], without augmentation and in full precision."""
         model.eval()
         batch_size = self.recipe.batch_size
-        logits = [torch.empty(0, len(self.data.classes), device=self.device)]
-        for start in range(0, len(x), batch_size):
-            logits.append(model(self.feed.convert(x[start : start + batch_size])))
-        return torch.cat(logits).cpu().numpy()
+        if self.data.is_table:  # encoding costs the same for a few rows as for many
+            batches = iter(self.feed.convert(x).split(batch_size) if len(x) else ())
+        else:
+            starts = range(0, len(x), batch_size)
+            batches = (self.feed.convert(x[start : start + batch_size]) for start in starts)
+        nothing = torch.empty(0, self.head.width, device=self.device)
+        return self.head.read(torch.cat([nothing, *map(model, batches)]))
 
 
 class Run:
-    """One member in training. `state` and `restore` let it go on, bit for bit, elsewhere."""
+    """One member in training. `states` and `restore` let it go on, bit for bit, elsewhere."""
 
     def __init__(self, trainer: Trainer, member: Member) -> None:
         self.trainer = trainer
@@ -115,7 +136,7 @@ class Run:
         loss_scaling = trainer.dtype == torch.float16
         self.optimizer = Optimizer(self.model, member.recipe, loss_scaling)
         # Dropout must differ even when the initialisation is shared.
-        torch.manual_seed(member.stream("augment"))
+        randomness.seed(member.stream("augment"), trainer.device)
 
     def steps(self) -> Iterator[int]:
         """Take the remaining steps, and yield after each. Nothing here waits for the device."""
@@ -128,44 +149,34 @@ class Run:
             self.step += 1
             yield self.step
 
-    def outputs(self) -> Arrays:
-        """The network's outputs on each split."""
+    def fits(self) -> list[Fit]:
         outputs = {}
         for name, split in self.trainer.data.splits.items():
             outputs[name] = self.trainer.predict(self.model, split.x)
-        self._refuse_divergence(outputs)
-        return outputs
+        self._refuse_divergence(*outputs.values())
+        return [Fit(outputs, self._weights())]
 
-    def weights(self) -> Arrays:
+    def states(self) -> list[Arrays]:
+        self._refuse_divergence()
+        progress = {"step": torch.tensor(self.step), "loss": self.loss}
+        state = self._weights() | _to_numpy(progress | self.optimizer.state())
+        return [state | randomness.state(self.trainer.device)]
+
+    def restore(self, states: list[Arrays]) -> None:
+        (state,) = states
+        tensors = {name: torch.tensor(value) for name, value in state.items()}
+        load_weights(self.model, state)
+        self.optimizer.restore(tensors)
+        self.step = int(tensors["step"])
+        self.loss = tensors["loss"]
+        randomness.restore(state, self.trainer.device)
+
+    def _weights(self) -> Arrays:
         tensors = self.model.state_dict()
         return _to_numpy({f"model.{name}": tensor for name, tensor in tensors.items()})
 
-    def state(self) -> Arrays:
-        self._refuse_divergence({})
-        state = {"step": torch.tensor(self.step), "loss": self.loss, "rng": torch.get_rng_state()}
-        if self.trainer.device.type == "cuda":
-            state["cuda_rng"] = torch.cuda.get_rng_state()
-        return self.weights() | _to_numpy(state | self.optimizer.state())
-
-    def restore(self, arrays: Arrays) -> None:
-        state = {name: torch.tensor(value) for name, value in arrays.items()}
-        load_weights(self.model, arrays)
-        self.optimizer.restore(state)
-        self.step = int(state["step"])
-        self.loss = state["loss"]
-        torch.set_rng_state(state["rng"])
-        if self.trainer.device.type == "cuda" and "cuda_rng" in state:
-            torch.cuda.set_rng_state(state["cuda_rng"])
-
-    def _refuse_divergence(self, outputs: Arrays) -> None:
-        loss = float(self.loss)
-        chance = math.log(len(self.trainer.data.classes))
-        finite = all(np.isfinite(values).all() for values in outputs.values())
-        if not (finite and loss < 100 * chance):
-            raise BootlibError(
-                f"Training diverged: {self.member} has loss {loss:.3g} at step {self.step}. "
-                f"Lower lr, which is {self.member.recipe.lr:g}."
-            )
+    def _refuse_divergence(self, *outputs: np.ndarray) -> None:
+        self.trainer.head.refuse_divergence(self.member, self.step, float(self.loss), *outputs)
 
 
 def load_weights(model: nn.Module, arrays: Arrays) -> nn.Module:

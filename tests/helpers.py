@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 from sklearn.datasets import load_digits
 
 from bootlib import Arm, Study
 from bootlib.data import sources
 from bootlib.jobs import worker
+from bootlib.jobs.hardware import Hardware
 from bootlib.jobs.plan import Job
 from bootlib.members import Member
 from bootlib.train import Run, Trainer
@@ -46,7 +48,7 @@ def train_here(study, *arms):
 
 def train_plan(plan):
     plan.store.prepare()
-    worker.work([Job(plan, plan.missing())], "cpu", lambda event: None)
+    worker.work([Job(plan, plan.missing())], Hardware("cpu", 1, 1), lambda event: None)
 
 
 def stored(study, arm):
@@ -81,7 +83,7 @@ def toy_run(arm=None, device="cpu", precision=None, dataset=None, **changes):
 
 def accuracy(run):
     list(run.steps())
-    return (run.outputs()["test"].argmax(1) == run.trainer.data.test.y).mean()
+    return (run.fits()[0].outputs["test"].argmax(1) == run.trainer.data.test.y).mean()
 
 
 def digits():
@@ -110,3 +112,24 @@ def write_folder(root, content=CLEAN, names=("0", "1", "2"), suffix=".png"):
             folder.mkdir(parents=True, exist_ok=True)
             Image.fromarray(image).save(folder / f"{number}{suffix}")
     return root
+
+
+def houses(rows=120, seed=0):
+    """A table with numbers, text, gaps and a numeric target."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "area": rng.uniform(30, 200, rows).round(2),
+            "rooms": rng.integers(1, 7, rows),
+            "town": rng.choice(["Köln", "Saint, Paul", "Ely"], rows),
+            "age": np.where(rng.random(rows) < 0.1, np.nan, rng.uniform(0, 90, rows).round(1)),
+        }
+    )
+    price = 2 * table.area + 100 * (table.town == "Ely") + rng.normal(0, 10, rows)
+    return table.assign(price=price.round(3))
+
+
+def trained_here(*args, arms=(), **options):
+    study = Study(*args, device="cpu", **options)
+    train_here(study, *arms or (Arm(), Arm("bootstrap")))
+    return study

@@ -1,9 +1,6 @@
 import pytest
 
-from bootlib import (
-    BootlibError,
-    inputs,
-)
+from bootlib import BootlibError, inputs
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,8 @@
 from dataclasses import fields, replace
 
-from helpers import (
-    toy_run,
-)
+from helpers import toy_run
 
-from bootlib import (
-    Arm,
-    Study,
-)
+from bootlib import Arm, Study
 from bootlib.members import Member
 from bootlib.recipes import Recipe
 
@@ -45,7 +40,7 @@ def test_whatever_changes_a_member_changes_its_key():
         "standardise": False,
         "model_fingerprint": "edited",
     }
-    other |= {"precision": "bf16"}
+    other |= {"precision": "bf16", "variance": True}
     assert set(other) | {"train_size", "test_size"} == {field.name for field in fields(Recipe)}
     members = [
         replace(MEMBER, recipe=replace(MEMBER.recipe, **{name: value}))

@@ -4,14 +4,10 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import (
-    ROOT,
-)
+from helpers import ROOT
 from sklearn.calibration import calibration_curve
 
-from bootlib import (
-    metrics,
-)
+from bootlib import metrics
 
 # Values from uncertainty-metrics 0.0.81 and scikit-learn.
 REFERENCE = json.loads((ROOT / "tests" / "fixtures" / "metrics.json").read_text())

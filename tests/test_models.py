@@ -2,17 +2,10 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import (
-    toy_arrays,
-)
+from helpers import toy_arrays
+from torch import nn
 
-from bootlib import (
-    Arm,
-    BootlibError,
-    Study,
-    models,
-    recipes,
-)
+from bootlib import Arm, BootlibError, Study, models, recipes
 from bootlib.learners.optimizer import orthogonalise
 from bootlib.members import Member
 from bootlib.train import Run, Trainer
@@ -26,6 +19,7 @@ from bootlib.train import Run, Trainer
         ("mnist", (28, 28, 1), 10, 545_546),
     ],
 )
+@pytest.mark.slow
 def test_the_paper_networks_and_a_real_step(dataset, shape, classes, count):
     recipe = replace(recipes.recipe("paper", dataset), batch_size=2)
     data = Study(toy_arrays(classes, shape, classes), "paper").data
@@ -55,3 +49,21 @@ def test_whitening_decorrelates_and_muon_orthogonalises():
     for matrix in (torch.randn(8, 40), torch.randn(40, 8)):
         left, _, right = torch.linalg.svd(matrix, full_matrices=False)
         assert torch.linalg.matrix_norm(orthogonalise(matrix) - left @ right, 2) < 0.35
+
+
+def test_lenet_computes_what_the_usual_order_does_from_the_same_weights():
+    def stage(before, after):
+        return nn.Conv2d(before, after, 5, padding=2), nn.ReLU()
+
+    usual = nn.Sequential(
+        *(*stage(3, 6), nn.MaxPool2d(2), *stage(6, 16), nn.MaxPool2d(2), *stage(16, 120)),
+        *(nn.Flatten(), nn.Linear(720, 84), nn.ReLU(), nn.Linear(84, 4)),
+    )
+    ours = models.build("lenet", (9, 12, 3), 4).to(memory_format=torch.channels_last)
+    ours.load_state_dict(usual.state_dict())
+    x = torch.randn(5, 3, 9, 12)
+    torch.testing.assert_close(ours(x), usual(x))
+    gradients = (
+        torch.autograd.grad(net(x).square().sum(), net.parameters()) for net in (ours, usual)
+    )
+    torch.testing.assert_close(*gradients)

@@ -1,14 +1,14 @@
 import json
+import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
+import torch
 from sklearn.metrics import log_loss
 
-from bootlib import (
-    BootlibError,
-    cli,
-    metrics,
-)
+from bootlib import BootlibError, cli, metrics
+from bootlib.analysis import chunked, scoring, tables
 from bootlib.predictions import evaluate
 
 RNG = np.random.default_rng(0)
@@ -61,3 +61,42 @@ def test_the_key_alone_says_what_the_values_are():
 def test_bad_predictions(given, cause):
     with pytest.raises(BootlibError, match=cause):
         evaluate(given, against={"logits": LOGITS, "labels": LABELS})
+
+
+def test_tensors_are_taken_as_models_return_them():
+    logits = torch.tensor(LOGITS, requires_grad=True)
+    expected = evaluate({"logits": LOGITS, "labels": LABELS})
+    for given in (logits, list(logits * 1)):
+        table = evaluate({"logits": given, "labels": torch.tensor(LABELS)})
+        pd.testing.assert_frame_equal(table, expected)
+    nll = metrics.nll(logits[0].softmax(1), torch.tensor(LABELS))
+    assert nll == pytest.approx(log_loss(LABELS, PROBS[0]))
+    assert metrics.softmax(logits.bfloat16()) == pytest.approx(PROBS, abs=0.01)
+
+
+def test_logits_that_look_like_probabilities_get_a_warning(capsys):
+    evaluate({"logits": LOGITS, "labels": LABELS})
+    assert not capsys.readouterr().err
+    evaluate({"logits": PROBS, "labels": LABELS})
+    assert "look like probabilities" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("task", ["classes", "numbers"])
+def test_chunks_give_what_the_whole_gives(task, monkeypatch):
+    monkeypatch.setattr(chunked, "CHUNK_VALUES", 200)
+    given, whole = {"logits": LOGITS, "labels": LABELS}, (PROBS, LABELS)
+    if task == "numbers":
+        given = {"means": LOGITS[..., 0], "variances": PROBS[..., 1], "targets": LABELS}
+        whole = np.stack([LOGITS[..., 0], PROBS[..., 1]], 2), LABELS.astype(float)
+    expected = pd.DataFrame(tables.summaries(scoring.curve(0, *whole)))
+    pd.testing.assert_frame_equal(evaluate(given).drop(columns="ensemble"), expected)
+
+
+def test_large_predictions_are_never_copied(monkeypatch):
+    monkeypatch.setattr(chunked, "CHUNK_VALUES", 100_000)
+    logits = RNG.standard_normal((2, 20_000, 100), np.float32)
+    tracemalloc.start()
+    evaluate({"logits": logits, "labels": np.arange(20_000) % 100})
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < logits.nbytes / 4

@@ -1,8 +1,6 @@
 import pytest
 
-from bootlib import (
-    recipes,
-)
+from bootlib import recipes
 
 
 def test_the_paper_schedule():

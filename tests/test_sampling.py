@@ -4,10 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bootlib import (
-    Arm,
-    BootlibError,
-)
+from bootlib import Arm, BootlibError
 from bootlib.sampling import draw
 
 

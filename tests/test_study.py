@@ -1,16 +1,9 @@
 import numpy as np
 import pytest
-from helpers import (
-    CLEAN,
-    toy_arrays,
-    train_here,
-)
+from helpers import CLEAN, changed, stored, toy_arrays, train_here, trained_here
 
-from bootlib import (
-    Arm,
-    BootlibError,
-    Study,
-)
+from bootlib import Arm, BootlibError, Study
+from bootlib.jobs import hardware
 
 
 @pytest.mark.parametrize(("shape", "classes"), [((8, 8), 2), ((9, 21, 3), 300), ((128, 100), 3)])
@@ -37,3 +30,31 @@ def test_python_arguments_of_the_wrong_form_are_named():
     for wrong in ("bootstrap", [Arm()]):
         with pytest.raises(BootlibError, match="Give each arm"):
             Study(CLEAN, "smoke").run(wrong)
+
+
+def test_precision_is_in_the_key_only_when_it_is_bf16():
+    studies = [Study(CLEAN, "smoke", precision=precision) for precision in (None, "FP32", "bf16")]
+    default, fp32, bf16 = (study.plan().all_members()[0].key for study in studies)
+    assert default == fp32 != bf16
+
+
+@pytest.mark.parametrize("native", [True, False])
+def test_bf16_is_used_and_warned_of_where_it_is_slow(native, monkeypatch, capsys):
+    monkeypatch.setattr(hardware, "has_native_bf16", lambda: native)
+    study = trained_here(CLEAN, "smoke", 1, precision="bf16", arms=[Arm()])
+    assert study.run(Arm()).manifest["precision"] == ["bfloat16"]
+    assert ("no native bf16" in capsys.readouterr().err) != native
+
+
+def test_mixed_precisions_are_noticed():
+    study = trained_here(CLEAN, "smoke", 2, arms=[Arm()])
+    from_a_gpu = next(stored(study, Arm()))
+    from_a_gpu.record["precision"] = "bfloat16"
+    study.store.write(from_a_gpu)
+    assert "mix precisions: bfloat16 and float32" in str(study.results(Arm()).manifest["warnings"])
+
+
+def test_regression_on_images():
+    arrays = changed("y", lambda y: 100 + y / 2)
+    study = trained_here(arrays, "smoke", 1, task="regression", epochs=20, arms=[Arm()])
+    assert study.score(Arm())["rmse"] < 0.2  # guessing the mean gives 0.41

@@ -5,19 +5,9 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import (
-    accuracy,
-    digits,
-    toy_arrays,
-    toy_run,
-    train_here,
-)
+from helpers import accuracy, digits, toy_arrays, toy_run, train_here
 
-from bootlib import (
-    Arm,
-    BootlibError,
-    Study,
-)
+from bootlib import Arm, BootlibError, Study
 from bootlib.sampling import draw
 from bootlib.train import Run, weighted_loss
 
@@ -115,6 +105,7 @@ def test_a_step_stays_on_the_device_and_reads_nothing_back(monkeypatch):
     assert all(group["fused"] for group in run.optimizer.inner.param_groups)
 
 
+@pytest.mark.slow
 def test_one_compilation_serves_every_member(monkeypatch):
     graphs, real = [], torch.compile
 
@@ -139,9 +130,11 @@ def test_one_compilation_serves_every_member(monkeypatch):
         ),
     ):
         list(run.steps())
-        run.outputs()
+        run.fits()
     assert len(graphs) == 1
-    np.testing.assert_allclose(first.outputs()["test"], eager.outputs()["test"], atol=1e-3)
+    np.testing.assert_allclose(
+        first.fits()[0].outputs["test"], eager.fits()[0].outputs["test"], atol=1e-3
+    )
 
 
 @needs_gpu

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from bootlib import metrics
-from bootlib.analysis.intervals import Estimate, Terms, size_curve
+from bootlib.analysis import scoring
+from bootlib.analysis.intervals import Estimate, Terms
 from bootlib.analysis.tables import Row
+from bootlib.data.dataset import Split
 from bootlib.members import DEEP, Arm
 
 Estimates = dict[str, Estimate]  # by metric
@@ -20,16 +22,20 @@ def estimates(
     labels: np.ndarray,
     terms: Terms = metrics.main_terms,
     size: int | None = None,
+    units: np.ndarray | None = None,
 ) -> Estimates:
     """Each metric at one size; by default, of the whole ensemble."""
-    curve = size_curve(arm, predictions, labels, terms, [size or len(predictions)])
+    curve = scoring.curve(arm, predictions, labels, terms, [size or len(predictions)], units)
     return {metric: estimate for (_, metric), estimate in curve.items()}
 
 
 def each_arm(
-    predictions: Mapping[Arm, np.ndarray], labels: np.ndarray, terms: Terms = metrics.main_terms
+    predictions: Mapping[Arm, np.ndarray], test: Split, terms: Terms = metrics.main_terms
 ) -> dict[Arm, Estimates]:
-    return {arm: estimates(arm, own, labels, terms) for arm, own in predictions.items()}
+    return {
+        arm: estimates(arm, own, test.y, terms, units=test.units)
+        for arm, own in predictions.items()
+    }
 
 
 def rows(arms: Mapping[Arm, Estimates], **setting: Any) -> list[Row]:

@@ -8,9 +8,9 @@ cover 99%.
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,8 @@ Terms = Callable[[np.ndarray, np.ndarray], dict[str, np.ndarray]]
 ROUNDS = 3  # shuffles of the members behind each size
 BLOCKS = 1000  # examples are pooled into at most this many random blocks, which bounds the memory
 ANY = (-math.inf, math.inf)
-LIMITS = {
+Limits = Mapping[str, tuple[float, float]]  # the values that each metric can take
+LIMITS: Limits = {
     "accuracy": (0, 1),
     "nll": (0, math.inf),
     "brier": (0, 2),
@@ -66,7 +67,7 @@ class Estimate:
     @staticmethod
     def of_terms(terms: np.ndarray) -> "Estimate":
         """The mean over examples, with the members held fixed."""
-        return Estimate(*_pool(terms, _blocks(len(terms))))
+        return Estimate(*_pool(terms, blocks_of(len(terms))))
 
     @staticmethod
     def mean(estimates: list["Estimate"]) -> "Estimate":
@@ -127,24 +128,45 @@ def simultaneous(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(low=rows.value - reach, high=rows.value + reach).reset_index(drop=True)
 
 
+class Scores(NamedTuple):
+    """One metric, for each subset of one size."""
+
+    values: np.ndarray  # [subsets]
+    errors: np.ndarray  # [subsets, blocks]: each block's share of a value's error
+
+
 def size_curve(
     arm: object,
     predictions: np.ndarray,
     labels: np.ndarray,
     terms: Terms,
     sizes: Iterable[int] = (),
+    units: np.ndarray | None = None,
+    limits: Limits = LIMITS,
 ) -> Curve:
     """Each metric at each ensemble size, from predictions [members, examples, outputs].
 
-    `arm` names the members: estimates under one name are paired over members.
+    `arm` names the members: estimates under one name are paired over members. Examples with the
+    same number in `units` are not independent, so they stay in one block.
     """
-    members = len(predictions)
-    blocks = _blocks(len(labels))
+    numbers = np.arange(len(labels))
+    if units is not None:
+        _, numbers = np.unique(units, return_inverse=True)
+    independent = numbers.max() + 1
+    blocks = blocks_of(independent)[numbers]
+    score = partial(_score_subsets, predictions, labels, terms, blocks)
+    return curve_of_scores(arm, score, len(predictions), independent, sizes, limits)
 
-    @cache
-    def scores(size: int) -> dict[str, _Scores]:
-        return _score_subsets(predictions, labels, terms, size, blocks)
 
+def curve_of_scores(
+    arm: object,
+    score: Callable[[int], dict[str, Scores]],
+    members: int,
+    examples: int,
+    sizes: Iterable[int],
+    limits: Limits,
+) -> Curve:
+    scores = lru_cache(maxsize=2)(score)
     curve = {}
     for size in sizes or range(1, members + 1):
         # The whole ensemble has no subset without a given member, so it uses the size below.
@@ -154,13 +176,13 @@ def size_curve(
             smaller = scores(below)[name]
             jackknife = Jackknife(leave_out @ smaller.values, leave_out @ smaller.errors)
             # Mistakes too rare to be seen in n examples may still have a rate of 3.7 / n.
-            least_error = 2 / len(labels) if name == "accuracy" else 0
+            least_error = 2 / examples if name in ("accuracy", "coverage") else 0
             curve[size, name] = Estimate(
                 value=float(own.values.mean()),
                 test=own.errors.mean(0),
                 members={arm: jackknife},
                 least_error=least_error,
-                limits=LIMITS.get(name, ANY),
+                limits=limits.get(name, ANY),
             )
     return curve
 
@@ -187,14 +209,9 @@ def ensembles(predictions: np.ndarray, size: int) -> Iterator[np.ndarray]:
         yield from np.tensordot(design[start : start + 10], predictions, 1)
 
 
-class _Scores(NamedTuple):
-    values: np.ndarray  # [subsets]
-    errors: np.ndarray  # [subsets, blocks]
-
-
 def _score_subsets(
-    predictions: np.ndarray, labels: np.ndarray, terms: Terms, size: int, blocks: np.ndarray
-) -> dict[str, _Scores]:
+    predictions: np.ndarray, labels: np.ndarray, terms: Terms, blocks: np.ndarray, size: int
+) -> dict[str, Scores]:
     values: dict[str, list[float]] = {}
     errors: dict[str, list[np.ndarray]] = {}
     for ensemble in ensembles(predictions, size):
@@ -202,7 +219,7 @@ def _score_subsets(
             value, error = _pool(each_example, blocks)
             values.setdefault(name, []).append(value)
             errors.setdefault(name, []).append(error)
-    return {name: _Scores(np.array(values[name]), np.array(errors[name])) for name in values}
+    return {name: Scores(np.array(values[name]), np.array(errors[name])) for name in values}
 
 
 def _leave_out(members: int, size: int) -> np.ndarray:
@@ -221,6 +238,6 @@ def _pool(terms: np.ndarray, blocks: np.ndarray) -> tuple[float, np.ndarray]:
     return mean, np.bincount(blocks, terms - mean) / len(terms)
 
 
-@cache
-def _blocks(examples: int) -> np.ndarray:
+@lru_cache(maxsize=4)
+def blocks_of(examples: int) -> np.ndarray:
     return np.random.default_rng(0).permutation(examples) % BLOCKS

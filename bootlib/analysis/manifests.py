@@ -32,11 +32,16 @@ class Manifest(Provenance, total=False):
     available_train_images: int
     test_images: int
     classes: int
+    task: str
+    target: str
+    examples: str  # what one is called: image or row. The counts above say images for either
     note: str
     members: int
     seed: int
     warnings: list[str]
+    missing_arms: list[str]  # those of the study that were not finished at the export
     tables: dict[str, Provenance]
+    checksums: dict[str, str]  # of each table's text
 
 
 def provenance(records: list[Record], command: str) -> Provenance:

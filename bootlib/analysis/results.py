@@ -1,6 +1,5 @@
 """One study's tables and manifest, and the folders that hold them."""
 
-import json
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,14 +8,18 @@ from typing import Any
 import pandas as pd
 
 from bootlib import inputs
-from bootlib.analysis.manifests import FORMAT, Manifest, identity
+from bootlib.analysis import folder as disk
+from bootlib.analysis.manifests import Manifest, identity
+from bootlib.analysis.tables import references
 from bootlib.data import catalogue
 from bootlib.members import Arm, family
-from bootlib.messages import BootlibError
+from bootlib.messages import BootlibError, warn
 from bootlib.recipes import SCALES
 
 SHIPPED = Path(__file__).parents[2] / "book" / "results"
 ARM_COLUMNS = ["scheme", "fraction", "budget"]
+REPLICATION = ("members", "ensembles", "differences", "reliability", "floors")
+SCORES = ("accuracy", "rmse", "nll", "brier", "ece", "crps", "coverage", "width")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +31,15 @@ class Results:
 
     ``members``
         A row for each ``member``: its ``key``, ``unique`` points, ``draws``, ``steps``,
-        ``own_accuracy``, ``seconds`` and test scores.
+        ``own_accuracy`` or ``own_rmse``, ``seconds`` and test scores.
     ``ensembles``
-        An estimate for each ensemble ``size`` and ``metric``.
+        An estimate for each ensemble ``size`` and ``metric``. For classes the metrics are
+        ``accuracy``, ``nll``, ``brier``, ``ece``, ``gap``, ``class_ece``, ``sce`` and ``tace``. For
+        numbers they are ``rmse`` and, with a variance, ``nll``, ``crps``, ``coverage``, ``width``.
     ``differences``
         The same, minus what ``against`` names. ``deep`` is the deep ensemble of that size.
     ``reliability``, ``floors``
-        Reliability curves, and the calibration errors of a perfectly calibrated model.
+        For classes: reliability curves, and the calibration errors of a perfectly calibrated model.
 
     Parameters
     ----------
@@ -64,7 +69,11 @@ class Results:
 
     @property
     def title(self) -> str:
-        return catalogue.title(self.name)
+        """With the scale, where a data set of the book's has results at more than one."""
+        title = catalogue.title(self.name)
+        if self.name in catalogue.PAPER and self.manifest.get("scale") in SCALES[2:]:
+            return f"{title} at {self.manifest['scale']} scale"
+        return title
 
     @property
     def members(self) -> int:
@@ -76,8 +85,27 @@ class Results:
 
     @property
     def arms(self) -> list[Arm]:
-        distinct = self["members"][ARM_COLUMNS].drop_duplicates()
-        return [Arm(*row) for row in distinct.to_numpy()]
+        distinct = self["members"].filter([*ARM_COLUMNS, "shared_init"]).drop_duplicates()
+        return [Arm(**row) for row in distinct.to_dict("records")]
+
+    @property
+    def scores(self) -> list[str]:
+        """The metrics that a summary shows, the main one first."""
+        held = set(self["ensembles"].metric)
+        return [metric for metric in SCORES if metric in held]
+
+    @property
+    def main_metric(self) -> str:
+        return "rmse" if self.manifest.get("task") == "regression" else "accuracy"
+
+    @property
+    def has_steps(self) -> bool:
+        """A scikit-learn estimator takes none of ours."""
+        return bool(self["members"].steps.any())
+
+    @property
+    def noun(self) -> str:
+        return self.manifest.get("examples", "image")
 
     def rows(self, table: str, *arms: Arm, **where: Any) -> pd.DataFrame:
         """The rows of these arms, in their order, whose columns have these values.
@@ -115,8 +143,9 @@ class Results:
         if self.is_smoke:
             scale += " (not evidence)"
         return (
-            f"{self.title}: {scale}, {about['recipe']['model']}, {about['train_images']:,} "
-            f"training and {about['test_images']:,} test images, {self.members} members an arm."
+            f"{catalogue.title(self.name)}: {scale}, {about['recipe']['model']}, "
+            f"{about['train_images']:,} training and {about['test_images']:,} test {self.noun}s, "
+            f"{self.members} members an arm."
         )
 
     def save(self, folder: str | Path) -> None:
@@ -125,7 +154,9 @@ class Results:
         Parameters
         ----------
         folder : str or Path
-            Made if need be. Tables already there stay if they are of the same study.
+            Made if need be. The same study's other chapters stay in it. If it holds another
+            study, or arms that these results lack, bootlib says so, and keeps those in a
+            subfolder. A save that is cut short leaves the old tables or the new ones.
 
         Examples
         --------
@@ -133,20 +164,41 @@ class Results:
         >>> (scratch / "mnist" / "ensembles.csv").exists()
         True
         """
-        folder, manifest = Path(folder), self.manifest
-        if (folder / "manifest.json").exists():
-            before = Results.load(folder).manifest
-            if identity(before) == identity(manifest):
-                manifest = before | manifest
-                manifest["tables"] = before["tables"] | self.manifest["tables"]
-            else:
-                for table in before["tables"]:
-                    (folder / f"{table}.csv").unlink()
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, rows in self.tables.items():
-            path = folder / f"{name}.csv"
-            rows.to_csv(path, index=False, float_format="%.6g", lineterminator="\n")
-        (folder / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n")
+        folder = Path(folder).expanduser()
+        manifest = self.manifest.copy()
+        manifest["tables"] = {
+            name: manifest.get("tables", {}).get(name, {}) for name in self.tables
+        }
+        texts = {name: disk.as_text(table) for name, table in self.tables.items()}
+        if not disk.exists(folder):
+            disk.write(folder, manifest, texts)
+            return
+
+        before = disk.read_manifest(folder)
+        if identity(before) == identity(manifest):
+            lost = self._arms_lost(folder, before)
+            for name in before["tables"].keys() - texts.keys():
+                if not (name in REPLICATION and "members" in texts):  # those five go together
+                    texts[name] = disk.read_text(folder, before, name)
+            manifest = before | manifest
+            listed = before["tables"] | manifest["tables"]
+            manifest["tables"] = {name: listed[name] for name in listed if name in texts}
+        else:
+            lost = f"another study, of {before['dataset']}"
+        if lost:
+            copy = disk.keep_a_copy(folder)
+            warn(f"Replacing the results in {folder}, which held {lost}. They are kept in {copy}.")
+        disk.write(folder, manifest, texts)
+
+    def _arms_lost(self, folder: Path, before: Manifest) -> str:
+        """In words, the arms that the folder holds and these results do not."""
+        if "members" not in self.tables or "members" not in before["tables"]:
+            return ""
+        try:
+            held = Results(before, {"members": disk.read_table(folder, before, "members")}).arms
+        except BootlibError:
+            return "a damaged table"
+        return "; ".join(str(arm) for arm in held if arm not in self.arms)
 
     @staticmethod
     def load(folder: str | Path) -> "Results":
@@ -155,7 +207,7 @@ class Results:
         Parameters
         ----------
         folder : str or Path
-            The one that holds ``manifest.json``.
+            The one that holds ``manifest.json``. A table that was cut or altered is refused.
 
         Returns
         -------
@@ -166,19 +218,31 @@ class Results:
         >>> len(Results.load("book/results/laptop/mnist")["members"])
         100
         """
-        folder = Path(folder)
-        try:
-            manifest = json.loads((folder / "manifest.json").read_bytes())
-            if manifest["format"] > FORMAT:
-                raise ValueError(f"their format, {manifest['format']}, needs a newer bootlib")
-            tables = {}
-            for name in manifest["tables"]:
-                tables[name] = pd.read_csv(folder / f"{name}.csv", dtype={"key": str})
-        except (OSError, ValueError, KeyError) as error:
-            raise BootlibError(
-                f"Cannot read the tables in {folder}: {error}. Restore or export them."
-            ) from None
-        return Results(manifest, tables)
+        folder = Path(folder).expanduser()
+        manifest = disk.read_manifest(folder)
+        names = manifest["tables"]
+        results = Results(
+            manifest, {name: disk.read_table(folder, manifest, name) for name in names}
+        )
+        if "checksums" not in manifest and (table := _short_table(results)):
+            raise disk.unreadable(folder, f"{table}.csv is damaged: it lacks rows")
+        return results
+
+
+def _short_table(results: Results) -> str | None:
+    """For tables that were saved without checksums: the replication's imply each other's rows."""
+    if not {"members", "ensembles", "differences"} <= results.tables.keys():
+        return None
+    arms, sizes = results.arms, range(1, results.members + 1)
+    metrics = results["ensembles"].metric.nunique()
+    points = {(arm, size) for arm in arms for size in sizes}
+    pairs = [(point, other) for point in points for other in references(*point).values()]
+    expected = {
+        "members": len(points),
+        "ensembles": len(points) * metrics,
+        "differences": sum(other in points and other != point for point, other in pairs) * metrics,
+    }
+    return next((name for name, rows in expected.items() if len(results[name]) != rows), None)
 
 
 def root() -> Path:
@@ -192,6 +256,6 @@ def find(dataset: str, scale: str | None = None, table: str = "ensembles") -> Re
         scales = [inputs.choice("scale", scale, SCALES)]
     for candidate in scales:
         folder = root() / candidate / dataset
-        if (folder / f"{table}.csv").exists():
+        if disk.exists(folder, table):
             return Results.load(folder)
     return None

@@ -1,7 +1,7 @@
 """The replication's five tables, from each arm's predictions."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import joblib
@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from bootlib import metrics
-from bootlib.analysis.intervals import Curve, ensembles, size_curve, subsets
+from bootlib.analysis import scoring
+from bootlib.analysis.intervals import Curve, ensembles, subsets
+from bootlib.data.dataset import Split
 from bootlib.members import CLASSIC, DEEP, Arm, Record, family
 
 Row = dict[str, Any]
 Rows = dict[str, list[Row]]  # by table
 Tables = dict[str, pd.DataFrame]
-FACTS = ("key", "unique", "draws", "steps", "own_accuracy", "seconds")  # from a member's record
+FACTS = ("key", "unique", "draws", "steps", "own_accuracy", "own_rmse", "seconds")
 FLOOR_DRAWS = 10
 
 
@@ -28,22 +30,21 @@ class Trained:
     records: list[Record]
 
 
-def build(arms: Iterable[Trained], labels: np.ndarray, processes: int = 1) -> Tables:
+def build(arms: Iterable[Trained], test: Split, processes: int = 1) -> Tables:
     """`arms` may be a generator: only the arms in work are held in memory."""
     parallel = joblib.Parallel(processes, pre_dispatch="n_jobs", max_nbytes=None)
-    done = parallel(joblib.delayed(_one_arm)(trained, labels) for trained in arms)
+    done = parallel(joblib.delayed(_one_arm)(trained, test.y, test.units) for trained in arms)
     curves = {}
     rows: Rows = {}
     for arm, curve, own_rows in done:
         curves[arm] = curve
         for name, table in own_rows.items():
-            rows.setdefault(name, []).extend(columns(arm) | row for row in table)
+            rows.setdefault(name, []).extend(asdict(arm) | row for row in table)
     rows["differences"] = list(_differences(curves))
-    return {name: pd.DataFrame(table) for name, table in rows.items() if table}
-
-
-def columns(arm: Arm) -> Row:
-    return {"scheme": arm.scheme, "fraction": arm.fraction, "budget": arm.budget}
+    made = {name: pd.DataFrame(table) for name, table in rows.items() if table}
+    if not any(arm.shared_init for arm in curves):
+        made = {name: table.drop(columns="shared_init") for name, table in made.items()}
+    return made
 
 
 def summaries(curve: Curve) -> list[Row]:
@@ -58,7 +59,9 @@ def references(arm: Arm, size: int) -> dict[str, tuple[Arm, int]]:
     found = {"deep": (DEEP, size), "previous_size": (arm, size - 1), "size_2": (arm, 2)}
     if arm != DEEP:
         found["smaller_deep"] = DEEP, size - 1
-    relatives = family(arm.scheme, arm.budget)
+    relatives = [
+        replace(each, shared_init=arm.shared_init) for each in family(arm.scheme, arm.budget)
+    ]
     smaller = [other for other in relatives if other.fraction < arm.fraction]
     if smaller:
         found["previous_fraction"] = smaller[-1], size
@@ -68,10 +71,10 @@ def references(arm: Arm, size: int) -> dict[str, tuple[Arm, int]]:
     return found
 
 
-def _one_arm(trained: Trained, labels: np.ndarray) -> tuple[Arm, Curve, Rows]:
-    curve = size_curve(trained.arm, trained.predictions, labels, metrics.all_terms)
+def _one_arm(trained: Trained, labels: np.ndarray, units: np.ndarray) -> tuple[Arm, Curve, Rows]:
+    curve = scoring.curve(trained.arm, trained.predictions, labels, metrics.all_terms, units=units)
     rows = {"members": list(_members(trained, labels)), "ensembles": summaries(curve)}
-    if trained.arm in (DEEP, CLASSIC):
+    if trained.arm in (DEEP, CLASSIC) and not scoring.is_regression(labels):
         rows["reliability"] = list(_reliability(trained.predictions, labels))
         rows["floors"] = list(_floors(trained.predictions))
     return trained.arm, curve, rows
@@ -80,10 +83,8 @@ def _one_arm(trained: Trained, labels: np.ndarray) -> tuple[Arm, Curve, Rows]:
 def _members(trained: Trained, labels: np.ndarray) -> Iterator[Row]:
     for predictions, record in zip(trained.predictions, trained.records, strict=True):
         row: Row = {"member": record["index"]}
-        row |= {name: record.get(name) for name in FACTS}
-        for name, terms in metrics.main_terms(predictions, labels).items():
-            row[name] = terms.mean()
-        yield row
+        row |= {name: record.get(name) for name in FACTS if name in record}
+        yield row | scoring.scores(predictions[None], labels)
 
 
 def _differences(curves: dict[Arm, Curve]) -> Iterator[Row]:
@@ -94,7 +95,7 @@ def _differences(curves: dict[Arm, Curve]) -> Iterator[Row]:
                 if other is None or other is estimate:
                     continue
                 where = {"size": size, "metric": metric, "against": against}
-                yield columns(arm) | where | (estimate - other).summary()
+                yield asdict(arm) | where | (estimate - other).summary()
 
 
 def _reliability(probs: np.ndarray, labels: np.ndarray) -> Iterator[Row]:

@@ -18,6 +18,8 @@ from bootlib import inputs
 from bootlib.analysis import manifests
 from bootlib.analysis.results import Results
 from bootlib.jobs.plan import Plan
+from bootlib.messages import BootlibError, warn
+from bootlib.report import doubts
 from bootlib.study import Study
 
 NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__))
@@ -28,12 +30,20 @@ def module(name: str) -> ModuleType:
     return importlib.import_module(f"{__name__}.{name}")
 
 
+def _for(study: Study, name: str) -> ModuleType:
+    chapter = module(name)
+    is_usual = study.data.classes and not study.data.is_table and not study.recipe.is_estimator
+    if not is_usual and study.data.name not in chapter.DATASETS:
+        raise BootlibError(f"The chapter {name} is for networks that classify images.")
+    return chapter
+
+
 def plans(study: Study, name: str) -> list[Plan]:
     """All that can be planned now. A follow-up is known only once the rest is trained."""
     name = inputs.choice("chapter", name, CHOICES)
     if name == "paper":
         return [study.plan()]
-    chapter = module(name)
+    chapter = _for(study, name)
     first = chapter.plans(study)
     if not hasattr(chapter, "follow_up") or any(plan.missing() for plan in first):
         return first
@@ -45,7 +55,7 @@ def train(study: Study, name: str) -> int:
     name = inputs.choice("chapter", name, CHOICES)
     if name == "paper":
         return study.train()
-    chapter = module(name)
+    chapter = _for(study, name)
     first = chapter.plans(study)
     trained = study.train_plans(first)
     if hasattr(chapter, "follow_up"):
@@ -59,7 +69,7 @@ def results(study: Study, name: str, train: bool = False) -> Results:
     if name == "paper":
         return study.run() if train else study.results()
     inputs.count("members", study.members, least=3)
-    chapter = module(name)
+    chapter = _for(study, name)
 
     with study.naming_the_command(name):
         planned = chapter.plans(study)
@@ -74,6 +84,8 @@ def results(study: Study, name: str, train: bool = False) -> Results:
             planned += later
         records = [record for plan in planned for record in plan.records()]
 
+    for warning in doubts.about_precision([each for each in records if each["steps"]]):
+        warn(warning)
     manifest = study.manifest()
     provenance = manifests.provenance(records, study.command("export", name))
     manifest["tables"] = dict.fromkeys(rows, provenance)

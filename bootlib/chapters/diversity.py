@@ -24,23 +24,25 @@ def plans(study: Study) -> list[Plan]:
 
 def tables(study: Study, plans: list[Plan]) -> Rows:
     (plan,) = plans
-    labels = plan.data.test.y
-    networks = {arm: decompose(arm, plan.predictions(arm), labels) for arm in plan.arms}
+    labels, units = plan.data.test.y, plan.data.test.units
+    networks = {arm: decompose(arm, plan.predictions(arm), labels, units) for arm in plan.arms}
     rows = compare.rows(networks, learner="network")
     for learner, randomised in (("tree", False), ("random tree", True)):
         trees = {}
         for arm in (DEEP, *EQUAL_STEPS):
-            trees[arm] = decompose(arm, _tree_predictions(plan, arm, randomised), labels)
+            trees[arm] = decompose(arm, _tree_predictions(plan, arm, randomised), labels, units)
         rows += compare.rows(trees, learner=learner)
     return {"diversity": rows}
 
 
-def decompose(arm: object, probs: np.ndarray, labels: np.ndarray) -> compare.Estimates:
+def decompose(
+    arm: object, probs: np.ndarray, labels: np.ndarray, units: np.ndarray | None = None
+) -> compare.Estimates:
     """The ensemble's Brier score is exactly its members' mean minus their diversity."""
-    ensemble = compare.estimates(arm, probs, labels)
-    member = compare.estimates(arm, probs, labels, size=1)
+    ensemble = compare.estimates(arm, probs, labels, units=units)
+    member = compare.estimates(arm, probs, labels, size=1, units=units)
     votes = np.eye(probs.shape[2])[probs.argmax(2)]
-    pair = compare.estimates(arm, votes, labels, _disagreement_terms, size=2)
+    pair = compare.estimates(arm, votes, labels, _disagreement_terms, size=2, units=units)
     return {
         "accuracy": ensemble["accuracy"],
         "brier": ensemble["brier"],

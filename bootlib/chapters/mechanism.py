@@ -19,7 +19,7 @@ def plans(study: Study) -> list[Plan]:
 
 def tables(study: Study, plans: list[Plan]) -> Rows:
     (plan,) = plans
-    estimates = compare.each_arm(plan.tested(), plan.data.test.y)
+    estimates = compare.each_arm(plan.tested(), plan.data.test)
     weights = estimates[WEIGHTS_ONLY]["accuracy"]
     missing = estimates[MISSING_ONLY]["accuracy"]
     both = estimates[CLASSIC]["accuracy"]

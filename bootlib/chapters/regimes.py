@@ -52,7 +52,7 @@ def _cell(study: Study, train_size: int, noise: float, run: str) -> Plan:
 def tables(study: Study, plans: list[Plan]) -> Rows:
     rows = []
     for plan in plans:
-        rows += compare.rows(compare.each_arm(plan.tested(), plan.data.test.y), **plan.setting)
+        rows += compare.rows(compare.each_arm(plan.tested(), plan.data.test), **plan.setting)
     return {"regimes": rows}
 
 

@@ -11,6 +11,7 @@ from bootlib.analysis.results import Results
 from bootlib.analysis.tables import Row, Rows
 from bootlib.data import catalogue, sources
 from bootlib.data.corruptions import CORRUPTIONS, SEVERITIES, corrupt
+from bootlib.jobs import learners
 from bootlib.jobs.plan import Plan
 from bootlib.members import CLASSIC, DEEP, Arm
 from bootlib.messages import listed, say
@@ -37,17 +38,15 @@ def tables(study: Study, plans: list[Plan]) -> Rows:
 
 
 def _predictor(plan: Plan, device: str) -> Predictor:
-    from bootlib.train import Trainer, load_weights
-
-    trainer = Trainer(plan.data, plan.recipe, device)
-    networks = {}
+    learner = learners.of(plan, device)
+    members = {}
     for arm in plan.arms:
-        networks[arm] = [load_weights(trainer.model(0), each.arrays) for each in plan.stored(arm)]
+        pairs = zip(plan.members_of(arm), plan.stored(arm), strict=True)
+        members[arm] = [learner.revive(member, stored.arrays) for member, stored in pairs]
 
     def predict(images: np.ndarray) -> dict[Arm, np.ndarray]:
         return {
-            arm: metrics.softmax([trainer.predict(network, images) for network in own])
-            for arm, own in networks.items()
+            arm: metrics.softmax([logits(images) for logits in own]) for arm, own in members.items()
         }
 
     return predict
@@ -55,13 +54,13 @@ def _predictor(plan: Plan, device: str) -> Predictor:
 
 def _corrupted(plan: Plan, predict: Predictor) -> list[Row]:
     test = plan.data.test
-    clean = compare.each_arm(plan.tested(), test.y)
+    clean = compare.each_arm(plan.tested(), test)
     rows = compare.rows(clean, corruption="none", severity=0)
     for severity in SEVERITIES:
         say(f"Predicting under corruptions of severity {severity} of {SEVERITIES[-1]}.")
         versions = []
         for name in CORRUPTIONS:
-            estimates = compare.each_arm(predict(corrupt(test.x, name, severity)), test.y)
+            estimates = compare.each_arm(predict(corrupt(test.x, name, severity)), test)
             rows += compare.rows(estimates, corruption=name, severity=severity)
             versions.append(estimates)
         means = {arm: _mean([version[arm] for version in versions]) for arm in plan.arms}
@@ -78,7 +77,7 @@ def _detected(plan: Plan, on_strangers: dict[Arm, np.ndarray]) -> dict[Arm, comp
     for arm, on_familiar in plan.tested().items():
         both[arm] = detection.with_entropy(np.concatenate([on_familiar, on_strangers[arm]], 1))
     strange = np.arange(both[DEEP].shape[1]) >= len(plan.data.test)
-    return compare.each_arm(both, strange, detection.terms)
+    return {arm: compare.estimates(arm, own, strange, detection.terms) for arm, own in both.items()}
 
 
 def answer(results: Results) -> list[str]:

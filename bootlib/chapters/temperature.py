@@ -25,12 +25,12 @@ def plans(study: Study) -> list[Plan]:
 
 def tables(study: Study, plans: list[Plan]) -> Rows:
     (plan,) = plans
-    predictions, labels = plan.tested(), plan.data.test.y
-    before = compare.each_arm(predictions, labels)
+    predictions, test = plan.tested(), plan.data.test
+    before = compare.each_arm(predictions, test)
 
-    deep = size_curve(DEEP, predictions.pop(DEEP), labels, calibrated_terms)
+    deep = size_curve(DEEP, predictions.pop(DEEP), test.y, calibrated_terms, units=test.units)
     after = {DEEP: {metric: deep[plan.members, metric] for metric in before[DEEP]}}
-    after |= compare.each_arm(predictions, labels, calibrated_terms)
+    after |= compare.each_arm(predictions, test, calibrated_terms)
 
     rows = compare.rows(before, stage="before") + compare.rows(after, stage="after")
     for arm in EQUAL_STEPS:

@@ -11,6 +11,9 @@ def main(argv: list[str] | None = None) -> int:
     except (BootlibError, OSError) as error:
         say(f"bootlib: {error}")
         return 1
+    except MemoryError as error:
+        say(f"bootlib: Out of memory ({error}). Give fewer examples, or more memory.")
+        return 1
     except KeyboardInterrupt:
         return 130
     return 0

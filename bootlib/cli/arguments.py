@@ -3,6 +3,7 @@
 import argparse
 from argparse import ArgumentParser
 from collections.abc import Callable
+from typing import Any
 
 from bootlib import chapters, recipes, sampling
 from bootlib.cli import commands
@@ -10,7 +11,7 @@ from bootlib.data import catalogue
 
 # Each is the argument of `Study` that has the same name.
 STUDY_OPTIONS = {
-    "dataset": f"{', '.join(catalogue.KNOWN)}, an .npz file or a folder of images",
+    "dataset": f"{', '.join(catalogue.KNOWN)}, a CSV, Parquet or .npz file, or a folder of images",
     "scale": f"{', '.join(recipes.SCALES)} (default: gpu if there is one, else laptop)",
     "members": "members an arm (default: 10, or 3 at smoke scale)",
     "seed": "the seed of the whole study (default: 0)",
@@ -18,7 +19,8 @@ STUDY_OPTIONS = {
     "workers": "processes that train side by side (default: one a GPU, else one a core)",
     "threads": "threads a worker (default: 1)",
     "store": "where members are kept (default: BOOTLIB_STORE, else ~/.cache/bootlib/store)",
-    "model": "lenet, fastnet, wrn-28-10, cnn-32-64-128, module:function or file.py:function",
+    "model": "mlp-64-64, tree, extra-tree, ridge, cnn-32-64-128, lenet, fastnet, wrn-28-10, "
+    "module:function or file.py:function",
     "epochs": "overrides the scale's",
     "lr": "overrides the scale's peak learning rate",
     "batch_size": "overrides the scale's",
@@ -26,6 +28,23 @@ STUDY_OPTIONS = {
     "precision": "fp32 or bf16 (default: fp32 on a CPU, mixed on a GPU)",
     "size": "resize every image to SIZE × SIZE",
     "validation": "training examples to hold out",
+    "optimizer": "sgd, adam or adamw; overrides the scale's",
+    "weight_decay": "overrides the scale's",
+    "schedule": f"{', '.join(recipes.SCHEDULES)}; overrides the scale's",
+    "task": "classification or regression (default: what the learner or the target implies)",
+    "target": "a table's column to predict",
+    "test": "a second table to test on (default: 20%% of the rows are held out)",
+    "group": "a column whose rows stay on one side of the split, and are resampled together",
+    "decimal": "the decimal mark of a CSV that has commas in its numbers: , or .",
+    "encoding": "a CSV's, such as cp1252 (default: utf-8)",
+}
+STUDY_LISTS = {
+    "drop": "columns to leave out",
+    "categorical": "columns to take as categories, whatever they look like",
+}
+STUDY_SWITCHES = {
+    "flip": "mirror images at random",
+    "variance": "in regression, have networks predict a variance too",
 }
 
 
@@ -46,16 +65,19 @@ def parser() -> ArgumentParser:
 
     study = command(commands.study)
     _add_study(study)
+    _add_arms(study)
     _add_chapter(study)
     study.add_argument("--dry-run", action="store_true", help="print the cost, and train nothing")
     _add_slurm(study)
 
     status = command(commands.status)
     _add_study(status, needs_dataset=False)
+    _add_arms(status)
     _add_chapter(status)
 
     export = command(commands.export)
     _add_study(export)
+    _add_arms(export)
     _add_chapter(export)
     export.add_argument("--out", help="writes OUT/SCALE/DATASET (default: book/results)")
 
@@ -67,13 +89,24 @@ def parser() -> ArgumentParser:
     verify.add_argument("--count", default="4", help="members to retrain")
 
     evaluate = command(commands.evaluate)
-    evaluate.add_argument("file", help="an .npz with labels, and logits or probs")
+    evaluate.add_argument(
+        "file", help="an .npz with labels and logits or probs, or targets and means"
+    )
     evaluate.add_argument("--against", help="another such file, for the same examples")
     evaluate.add_argument("--json", action="store_true", help="print every size's rows as JSON")
 
     report = command(commands.report)
     _add_study(report)
+    _add_arms(report)
     report.add_argument("--out", required=True, help="the folder to write")
+
+    predict = command(commands.predict)
+    _add_study(predict)
+    _add_arm(predict)
+    predict.add_argument(
+        "input", nargs="?", help="a table, an .npz, an image or a folder (default: the test set)"
+    )
+    predict.add_argument("--out", required=True, help="the CSV to write")
     return top
 
 
@@ -81,10 +114,25 @@ def _add_study(sub: ArgumentParser, needs_dataset: bool = True) -> None:
     for name, text in STUDY_OPTIONS.items():
         required = needs_dataset and name == "dataset"
         sub.add_argument(f"--{name.replace('_', '-')}", help=text, required=required)
-    sub.add_argument(
-        "--flip", action=argparse.BooleanOptionalAction, help="mirror images at random"
+    for name, text in STUDY_LISTS.items():
+        sub.add_argument(f"--{name}", nargs="+", action="extend", metavar="COLUMN", help=text)
+    for name, text in STUDY_SWITCHES.items():
+        sub.add_argument(f"--{name}", action=argparse.BooleanOptionalAction, help=text)
+    sub.set_defaults(study_options=[*STUDY_OPTIONS, *STUDY_LISTS, *STUDY_SWITCHES])
+
+
+def _add_arms(sub: ArgumentParser) -> None:
+    arms = sub.add_argument_group(
+        "arms", "With any of these, the deep ensemble and every combination replace the usual arms."
     )
-    sub.set_defaults(study_options=[*STUDY_OPTIONS, "flip"])
+    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    arms.add_argument(
+        "--scheme", help=f"{', '.join(sampling.SCHEMES)} (default: bootstrap)", **several
+    )
+    arms.add_argument(
+        "--fraction", "--fractions", help="of unique points (default: 0.632)", **several
+    )
+    arms.add_argument("--budget", help="steps (default) or epochs", **several)
 
 
 def _add_arm(sub: ArgumentParser) -> None:

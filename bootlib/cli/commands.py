@@ -1,12 +1,16 @@
 """One function for each command. Its docstring is the command's help."""
 
+import itertools
 import json
+import re
 import sys
 from argparse import Namespace
 from collections import Counter
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from bootlib import chapters, inputs, predictions
 from bootlib.analysis import results
@@ -15,9 +19,9 @@ from bootlib.data import catalogue
 from bootlib.jobs import slurm
 from bootlib.jobs.plan import Job, Plan
 from bootlib.jobs.store import Store
-from bootlib.members import Arm
-from bootlib.messages import BootlibError
-from bootlib.report import terminal
+from bootlib.members import DEEP, Arm
+from bootlib.messages import BootlibError, warn
+from bootlib.report import answer, terminal
 from bootlib.study import Study
 
 SLURM_FLAGS = ("partition", "time", "gpus", "account", "mem")
@@ -27,6 +31,22 @@ ASSUMED_GPU_FLOPS = 100e12  # for budgeting from a machine that has no GPU
 def _study(args: Namespace, **instead: Any) -> Study:
     given = {name: getattr(args, name) for name in args.study_options} | instead
     return Study(**{name: value for name, value in given.items() if value is not None})
+
+
+def _arms(args: Namespace) -> list[Arm]:
+    """Those that the flags choose, with the deep ensemble; or none, which means the usual ones."""
+    if not (args.scheme or args.fraction or args.budget):
+        return []
+    if inputs.plain(getattr(args, "chapter", "paper")) != "paper":
+        raise BootlibError("A chapter has its own arms. Drop --scheme, --fraction and --budget.")
+    choices = args.scheme or ["bootstrap"], args.fraction or [None], args.budget or ["steps"]
+    return [DEEP, *itertools.starmap(Arm, itertools.product(*choices))]
+
+
+def _plans(chosen: Study, args: Namespace) -> list[Plan]:
+    if arms := _arms(args):
+        return [chosen.plan(*arms)]
+    return chapters.plans(chosen, args.chapter)
 
 
 def train(args: Namespace) -> None:
@@ -52,10 +72,11 @@ def study(args: Namespace) -> None:
             raise BootlibError(f"--{flag} applies only with --slurm. Add that, or drop this one.")
     chosen = _study(args)
     if args.dry_run:
-        _dry_run(chosen, args.chapter)
-    else:
-        trained = chapters.train(chosen, args.chapter)
-        print(f"Trained {trained} members; all are now in {chosen.store.root}.")
+        _dry_run(chosen, args)
+        return
+    arms = _arms(args)
+    trained = chosen.train(*arms) if arms else chapters.train(chosen, args.chapter)
+    print(f"Trained {trained} members; all are now in {chosen.store.root}.")
 
 
 def _submit(args: Namespace) -> None:
@@ -66,9 +87,9 @@ def _submit(args: Namespace) -> None:
     scale = args.scale or ("gpu" if resources.gpus else "laptop")
     chosen = _study(args, scale=scale, device=None)
     if args.dry_run:
-        _dry_run(chosen, args.chapter)
+        _dry_run(chosen, args)
         return
-    sent = sum(slurm.submit(plan, resources) for plan in chapters.plans(chosen, args.chapter))
+    sent = sum(slurm.submit(plan, resources) for plan in _plans(chosen, args))
     print(f"Submitted {sent} members. Logs: {slurm.folder(chosen.store)}.")
     print(f"Progress: {chosen.command('status', args.chapter)}")
 
@@ -91,11 +112,11 @@ def _resources(args: Namespace) -> slurm.Resources:
     )
 
 
-def _dry_run(chosen: Study, chapter: str) -> None:
+def _dry_run(chosen: Study, args: Namespace) -> None:
     from bootlib.jobs import cost
 
     print(chosen.describe())
-    jobs = [Job(plan, plan.missing()) for plan in chapters.plans(chosen, chapter)]
+    jobs = [Job(plan, plan.missing()) for plan in _plans(chosen, args)]
     for job in jobs:
         for arm in job.plan.arms:
             steps = [member.steps for member in job.members if member.arm == arm]
@@ -108,10 +129,13 @@ def _dry_run(chosen: Study, chapter: str) -> None:
     needs = [cost.needs(job) for job in jobs]
     flops = sum(each.flops for each in needs)
     disk = sum(each.bytes for each in needs)
-    hours = cost.seconds(jobs, chosen.hardware) / 3600
     gpu_hours = flops / ASSUMED_GPU_FLOPS / 3600
     print(f"Disk: {disk / 1e9:.3g} GB. Arithmetic: {flops / 1e15:,.2f} PFLOP.")
-    print(f"Time: about {hours:,.2f} hours here, on {chosen.hardware};")
+    seconds = cost.seconds(jobs, chosen.hardware)
+    if seconds is None:
+        print("Time: an estimator's cannot be foreseen.")
+        return
+    print(f"Time: about {seconds / 3600:,.2f} hours here, on {chosen.hardware};")
     print(f"      {gpu_hours:,.2f} GPU hours at an assumed {ASSUMED_GPU_FLOPS / 1e12:g} TFLOP/s.")
 
 
@@ -128,7 +152,7 @@ def status(args: Namespace) -> None:
     queued = slurm.queued(chosen.store)
     total: Counter[str] = Counter()
     print(chosen.describe())
-    for plan in chapters.plans(chosen, args.chapter):
+    for plan in _plans(chosen, args):
         for arm in plan.arms:
             states: Counter[str] = Counter()
             for member in plan.members_of(arm):
@@ -151,7 +175,7 @@ def _list(store: Store) -> None:
 
 
 def export(args: Namespace) -> None:
-    """Write a trained study's tables and manifest."""
+    """Write the tables and manifest of a chapter, or of the study's arms that are finished."""
     chosen = _study(args)
     if not args.out and not (chosen.is_standard and results.root().exists()):
         raise BootlibError(
@@ -159,7 +183,14 @@ def export(args: Namespace) -> None:
             "default."
         )
     folder = Path(args.out or results.root()).expanduser() / chosen.scale / chosen.data.name
-    chapters.results(chosen, args.chapter).save(folder)
+    arms = _arms(args)
+    if inputs.plain(args.chapter) != "paper":
+        made = chapters.results(chosen, args.chapter)
+    else:
+        made = chosen.results(*(arms or chosen.finished_arms()))
+        if not arms and (missing := made.manifest["missing_arms"]):
+            warn(f"Left out, since they are not finished: {'; '.join(missing)}.")
+    made.save(folder)
     print(f"Wrote {folder}")
 
 
@@ -186,11 +217,36 @@ def evaluate(args: Namespace) -> None:
 
 
 def report(args: Namespace) -> None:
-    """Train what is missing, and write a self-contained HTML report with its figures and tables."""
+    """Train what is missing, and write an HTML report that says whether to bag."""
     from bootlib.report import page
 
     chosen = _study(args)
     inputs.count("members", chosen.members, least=2)
     folder = Path(args.out).expanduser()
     page.prepare(folder)  # before the training, not after it
-    print(f"Wrote {page.write(chosen.run(), folder)}")
+    made = chosen.run(*_arms(args))
+    path = page.write(made, folder)
+    print(answer.decide(made))
+    print(f"Wrote {path}")
+
+
+def predict(args: Namespace) -> None:
+    """Predict with one arm's ensemble, training what is missing, and write a CSV."""
+    out = Path(args.out).expanduser()
+    for source in filter(None, (args.dataset, args.test, args.input)):
+        if out.exists() and Path(source).expanduser().resolve() == out.resolve():
+            raise BootlibError(f"--out would overwrite {source}. Choose another name.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    arm = Arm(args.scheme, args.fraction, args.budget)
+    with redirect_stdout(sys.stderr):
+        table = pd.DataFrame(_study(args).ensemble(arm).table(args.input))
+    table.map(_as_text).to_csv(out, index=False, lineterminator="\n")
+    print(f"Wrote {len(table):,} predictions of {arm} to {out}")
+
+
+def _as_text(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula, unless an apostrophe leads."""
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    if is_formula and not re.fullmatch(r"[+-][\d.]*", str(cell)):
+        return f"'{cell}"
+    return cell

@@ -1,15 +1,14 @@
-"""From a user's inputs and labels to a data set, in an order that depends on its content alone."""
+"""From a user's inputs and targets to a data set, in an order that depends on content alone."""
 
-import hashlib
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from bootlib.data import arrays
+from bootlib.data import arrays, splitting, targets
 from bootlib.data.dataset import Dataset, Split
-from bootlib.messages import BootlibError
+from bootlib.messages import BootlibError, counted
 
 TEST_SHARE = 0.2  # of each class, when the data has no test split
 
@@ -18,10 +17,12 @@ TEST_SHARE = 0.2  # of each class, when the data has no test split
 class Given:
     """One split as it was read, and what the user calls its two parts."""
 
-    x: np.ndarray
-    y: np.ndarray
+    x: Any
+    y: Any
     x_name: str
     y_name: str
+    ids: np.ndarray | None = None  # file names or row labels; by default, positions
+    groups: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -29,75 +30,143 @@ class Reading:
     train: Given
     test: Given | None = None
     unused: Sequence[str] = ()  # what the source holds besides
+    notes: Sequence[str] = ()
+    schema: Any = None  # a table's
+    target: str = ""  # its name
 
 
-def assemble(name: str, reading: Reading, side: int | None = None) -> Dataset:
+def assemble(name: str, reading: Reading, side: int | None, task: str | None) -> Dataset:
     given = [each for each in (reading.train, reading.test) if each]
-    xs = arrays.images({each.x_name: each.x for each in given}, side)
-    ys = [arrays.labels(each.y_name, each.y) for each in given]
+    notes = list(reading.notes)
+    xs, white = [each.x for each in given], 255
+    if not reading.schema:
+        xs, white = _images(given, side)
+        if reading.train.x.dtype.kind == "f" and arrays.rounding_hurts(reading.train.x, white):
+            notes.append(
+                "Pixels are rounded to 8 bits, which loses much in so narrow a range: "
+                f"stretch them to [0, {white}]."
+            )
+    ys, classes = _targets(given, reading, task)
     for each, x, y in zip(given, xs, ys, strict=True):
         if len(x) != len(y):
+            noun = "row" if reading.schema else "image"
             raise BootlibError(
-                f"{each.x_name} has {len(x)} images but {each.y_name} has {len(y)} labels. "
-                "Make them match."
+                f"{each.x_name} has {counted(len(x), noun)} but {each.y_name} has "
+                f"{counted(len(y), 'label')}. Make them match."
             )
-    classes = _classes(given, ys)
-    number_of = {label: number for number, label in enumerate(classes)}
-    splits = []
-    for x, y in zip(xs, ys, strict=True):
-        numbers = np.array([number_of[str(label)] for label in y])
-        splits.append(_by_content(Split(x, numbers)))
 
-    notes = []
-    if not reading.test:
-        splits = _hold_out(splits[0])
-        notes.append(
-            f"No test split was given, so {len(splits[1]):,} images "
-            f"({TEST_SHARE:.0%} of each class, seed 0) are held out."
-        )
+    splits = [_as_split(*each) for each in zip(given, xs, ys, strict=True)]
+    if reading.test:
+        train, test = splits[0][_content_order(splits[0])], splits[1][_content_order(splits[1])]
+        train = replace(train, units=_units(train))
+        # The user made this split, so its copies are taken to be examples in their own right.
+        test = replace(test, units=np.arange(len(test)))
+        if test.groups is not None:
+            test = replace(test, units=splitting.units(test.groups))
+    else:
+        train, test = _hold_out(splits[0])
+        notes.append(_held_out_note(test, bool(classes), "row" if reading.schema else "image"))
     if reading.unused:
         notes.append(f"Not used: {', '.join(reading.unused)}.")
-    training, testing = splits
-    return Dataset(name, classes, training, training[:0], testing, " ".join(notes))
+    return Dataset(
+        name=name,
+        classes=classes,
+        train=train,
+        validation=train[:0],
+        test=test,
+        note=" ".join(notes),
+        schema=reading.schema,
+        white=white,
+        target=reading.target,
+    )
 
 
-def _classes(given: list[Given], ys: list[np.ndarray]) -> tuple[str, ...]:
-    train, test = given[0], given[-1]
-    classes = tuple(sorted({str(label) for label in ys[0]}, key=_natural_order))
-    if len(classes) < 2:
+def _images(given: list[Given], side: int | None) -> tuple[list[np.ndarray], int]:
+    """Each split as uint8 [images, height, width, channels], and the user's value of white."""
+    xs = {each.x_name: arrays.channels_last(each.x_name, each.x) for each in given}
+    whites = {name: arrays.white(name, x) for name, x in xs.items()}
+    if len(set(whites.values())) > 1:
+        ranges = ", ".join(f"{name} is in [0, {white}]" for name, white in whites.items())
+        raise BootlibError(f"The pixel ranges differ: {ranges}. Save every split in one range.")
+    white = whites[given[0].x_name]
+    xs = {name: arrays.to_bytes(x, white) for name, x in xs.items()}
+    if side:
+        xs = {name: arrays.resize(x, side) for name, x in xs.items()}
+    shapes = {x.shape[1:] for x in xs.values()}
+    height, width, _ = min(shapes)
+    if len(shapes) > 1 or height not in arrays.SIDES or width not in arrays.SIDES:
+        found = " and ".join(f"{name} {x.shape[1:]}" for name, x in xs.items())
         raise BootlibError(
-            f"{train.y_name} has only one class, {classes[0]!r}. A study needs at least two."
+            f"Images must share one shape, 8 to 128 pixels a side; found {found}. "
+            "Resize them with --size, such as --size 32."
         )
-    if unseen := sorted({str(label) for label in ys[-1]} - set(classes)):
+    return list(xs.values()), white
+
+
+def _targets(
+    given: list[Given], reading: Reading, task: str | None
+) -> tuple[list[np.ndarray], tuple[Any, ...]]:
+    """Each split's class numbers and the classes, or its numbers and no classes."""
+    is_table = reading.schema is not None
+    decimal = reading.schema.options.decimal if is_table else None
+
+    def clean(each: Given) -> np.ndarray:
+        if is_table:
+            return targets.clean(each.y_name, each.y, task, decimal)
+        return arrays.targets(each.y_name, each.y)
+
+    train = reading.train
+    task = task or targets.decide(train.y_name, clean(train), is_table)
+    if task == targets.REGRESSION:
+        numbers = [targets.as_numbers(each.y_name, clean(each)) for each in given]
+        if np.ptp(numbers[0]) == 0:
+            raise BootlibError(f"{train.y_name} is the same in every row: nothing can be learnt.")
+        return numbers, ()
+    labels = [targets.as_labels(each.y_name, clean(each)) for each in given]
+    classes = targets.classes(train.y_name, labels[0])
+    pairs = zip(given, labels, strict=True)
+    return [targets.class_numbers(each.y_name, own, classes) for each, own in pairs], classes
+
+
+def _as_split(given: Given, x: Any, y: np.ndarray) -> Split:
+    positions = np.arange(len(y))
+    ids = positions if given.ids is None else given.ids
+    return Split(x, y, ids, splitting.content_hashes(x), positions, given.groups)
+
+
+def _content_order(split: Split) -> np.ndarray:
+    """So that every copy of the data agrees, however its rows were ordered."""
+    keys = [split.y, split.contents]
+    if split.groups is not None:
+        keys.insert(0, split.groups)
+    return np.lexsort(keys)
+
+
+def _units(split: Split) -> np.ndarray:
+    if split.groups is None:
+        return splitting.units(split.contents)
+    return splitting.units(split.contents, split.groups)
+
+
+def _hold_out(split: Split) -> tuple[Split, Split]:
+    order = _content_order(split)
+    # Without the inputs, so that they are copied only once.
+    ordered = replace(split, x=np.empty((len(split), 0)))[order]
+    units = _units(ordered)
+    held = splitting.hold_out(units, ordered.strata, TEST_SHARE)
+    if held.sum() < 2:
         raise BootlibError(
-            f"{test.y_name} has the class {unseen[0]!r}, which {train.y_name} lacks. "
-            "Add or remove it."
+            f"There are too few examples to hold out a test split: {len(split):,}, of which "
+            f"{units.max() + 1:,} are independent once copies and groups are kept together. "
+            "Add more, or give a test split."
         )
-    return classes
+    train = replace(split[order[~held]], units=units[~held])
+    test = replace(split[order[held]], units=units[held])
+    return train, test
 
 
-def _natural_order(label: str) -> tuple[int, int, str]:
-    """Folders named 2 and 10 must sort like the labels 2 and 10."""
-    if re.fullmatch(r"-?\d+", label):
-        return 0, int(label), label
-    return 1, 0, label
-
-
-def _by_content(split: Split) -> Split:
-    """Sorted by a hash of the pixels, so that every copy of the data agrees."""
-    hashes = np.array([hashlib.sha256(image.tobytes()).digest() for image in split.x])
-    return split[np.lexsort((split.y, hashes))]
-
-
-def _hold_out(split: Split) -> list[Split]:
-    # One shuffle for all classes, so that the split does not depend on their names.
-    order = np.random.default_rng(0).permutation(len(split))
-    held = np.zeros(len(split), bool)
-    for label in np.unique(split.y):
-        rows = order[split.y[order] == label]
-        held[rows[: round(TEST_SHARE * len(rows))]] = True
-    if not held.any():
-        raise BootlibError(
-            "There are too few images to hold out a test split. Add more, or give one."
-        )
-    return [split[~held], split[held]]
+def _held_out_note(test: Split, has_classes: bool, noun: str) -> str:
+    how = f"{TEST_SHARE:.0%} of each class" if has_classes else f"{TEST_SHARE:.0%}"
+    if test.groups is not None:
+        how = f"about {TEST_SHARE:.0%}, in whole groups"
+    return f"No test split was given, so {counted(len(test), noun)} ({how}, seed 0) are held out."

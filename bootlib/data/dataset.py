@@ -1,50 +1,89 @@
 """A data set, its splits and its subsets."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from bootlib.data import catalogue
-from bootlib.messages import BootlibError, some
+from bootlib.data import catalogue, splitting, targets
+from bootlib.messages import BootlibError, counted, some
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    x: np.ndarray  # uint8 [examples, height, width, channels]
-    y: np.ndarray  # class numbers
+    x: Any  # uint8 images [examples, height, width, channels], or a DataFrame
+    y: np.ndarray  # class numbers, or float64 in regression
+    ids: np.ndarray  # the user's own: each example's file name, row label or position
+    contents: np.ndarray  # a hash of each input
+    units: np.ndarray  # examples with the same number are copies or share a group
+    groups: np.ndarray | None = None  # the user's, which are resampled whole
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Split":
-        return Split(self.x[rows], self.y[rows])
+        if isinstance(self.x, pd.DataFrame):
+            x = self.x.iloc[rows].reset_index(drop=True)
+        else:
+            x = self.x[rows]
+        groups = None if self.groups is None else self.groups[rows]
+        return Split(x, self.y[rows], self.ids[rows], self.contents[rows], self.units[rows], groups)
+
+    @property
+    def strata(self) -> np.ndarray:
+        """The classes. Regression has one stratum."""
+        return np.zeros(len(self), int) if self.y.dtype.kind == "f" else self.y
+
+    @cached_property
+    def group_numbers(self) -> np.ndarray | None:
+        """From 0, in the order of the rows, so that the groups' names do not matter."""
+        return None if self.groups is None else pd.factorize(self.groups)[0]
 
     def balanced_order(self) -> np.ndarray:
         """An order of the rows in which every prefix keeps the class balance."""
         position = np.empty(len(self))
-        for label in np.unique(self.y):
-            rows = np.flatnonzero(self.y == label)
+        for stratum in np.unique(self.strata):
+            rows = np.flatnonzero(self.strata == stratum)
             position[rows] = np.arange(len(rows)) / len(rows)
         return np.argsort(position, kind="stable")
 
     def head(self, examples: int | None) -> "Split":
+        if examples is None or examples >= len(self):
+            return self
         return self[np.sort(self.balanced_order()[:examples])]
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     name: str
-    classes: tuple[str, ...]
+    classes: tuple[Any, ...]  # the user's own labels; none in regression
     train: Split
     validation: Split
     test: Split
-    note: str = ""  # what bootlib decided about the data, for the user to check
+    note: str = ""  # what bootlib read and decided, for the user to check
+    schema: Any = None  # a table's `tabular.Schema`
+    white: int = 255  # the value of a white pixel in the user's arrays
+    target: str = ""  # its name in a table
 
     @property
     def title(self) -> str:
         return catalogue.title(self.name)
+
+    @property
+    def task(self) -> str:
+        return targets.CLASSIFICATION if self.classes else targets.REGRESSION
+
+    @property
+    def is_table(self) -> bool:
+        return self.schema is not None
+
+    @property
+    def noun(self) -> str:
+        return "row" if self.is_table else "image"
 
     @property
     def splits(self) -> dict[str, Split]:
@@ -56,51 +95,81 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of pixels and labels. Names and file formats do not enter it."""
+        """A hash of inputs, targets and groups. Names and file formats do not enter it."""
         digest = hashlib.sha256(str(len(self.classes)).encode())
         for split in self.splits.values():
             digest.update(str(split.x.shape).encode())
-            digest.update(split.y.astype("<i8").tobytes())
-            digest.update(np.ascontiguousarray(split.x).data)
+            digest.update(split.y.astype("<i8" if self.classes else "<f8").tobytes())
+            digest.update(np.ascontiguousarray(split.contents if self.is_table else split.x).data)
+            if split.group_numbers is not None:
+                digest.update(split.group_numbers.astype("<i8").tobytes())
+        if self.is_table:  # a row's hash takes its numbers first, wherever they stand
+            digest.update(bytes(dtype.kind == "f" for dtype in self.train.x.dtypes))
         return digest.hexdigest()[:16]
 
     def describe(self, available: int) -> str:
-        classes = f"{len(self.classes)} classes"
-        if self.name not in catalogue.KNOWN:
-            classes += f" ({some(self.classes, 3)})"
+        task = self.task
+        if self.classes:
+            task += f" into {len(self.classes)} classes"
+        if self.classes and self.name not in catalogue.KNOWN:
+            task += f" ({some(self.classes, 3)})"
         return (
-            f"{len(self.train):,} of {available:,} training images, "
-            f"{len(self.test):,} test images, {classes}. {self.note}"
+            f"{task}, {len(self.train):,} of {available:,} training {self.noun}s, "
+            f"{len(self.test):,} test {self.noun}s. {self.note}"
         ).strip()
+
+    def doubts(self) -> Iterator[str]:
+        """What copies and shared groups do to the results."""
+        train, test = self.train, self.test
+        if copies := len(train) - len(np.unique(train.contents)):
+            yield (
+                f"{copies:,} of {len(train):,} training {self.noun}s have the same input as "
+                "another. A unique fraction counts such copies as different points."
+            )
+        if seen := np.isin(test.contents, train.contents).sum():
+            yield (
+                f"{seen:,} of {len(test):,} test {self.noun}s are copies of a training input: "
+                "that overlap flatters the scores."
+            )
+        if train.groups is not None and test.groups is not None:  # noqa: SIM102
+            if shared := len(np.intersect1d(train.groups, test.groups)):
+                yield f"The training and test sets share {counted(shared, 'group')}."
 
     def check_room(self, train_size: int, validation: int) -> None:
         """Refuse sizes that a user asked for, and the data cannot give."""
         available = len(self.train) - validation
-        if available < len(self.classes):
+        if available < max(len(self.classes), 2):
             raise BootlibError(
-                f"validation is {validation}, of {len(self.train):,} training images. Lower it."
+                f"validation is {validation}, of {len(self.train):,} training {self.noun}s. "
+                "Lower it."
             )
         if train_size > available:
             raise BootlibError(
-                f"train_size is {train_size}, but there are {available:,} training images. "
+                f"train_size is {train_size}, but there are {available:,} training {self.noun}s. "
                 "Lower it."
             )
 
     def subset(self, train: int | None, test: int | None = None, validation: int = 0) -> "Dataset":
         """At most this many examples, class-balanced, after `validation` are held out."""
         order = self.train.balanced_order()
-        available, held_out = np.split(order, [len(order) - validation])
-        chosen = available[:train]
-        if len(chosen) < len(self.classes):
-            raise BootlibError(
-                f"train_size leaves fewer images than the {len(self.classes)} classes. Raise it."
-            )
-        return replace(
-            self,
-            train=self.train[np.sort(chosen)],
-            validation=self.train[np.sort(held_out)],
-            test=self.test.head(test),
-        )
+        held = splitting.last_units(self.train.units, order, validation)
+        chosen = order[~held[order]][:train]
+        if len(chosen) < max(len(self.classes), 2):
+            least = f"the {len(self.classes)} classes" if self.classes else "two"
+            raise BootlibError(f"train_size leaves fewer {self.noun}s than {least}. Raise it.")
+        kept = self.train if len(chosen) == len(order) else self.train[np.sort(chosen)]
+        return replace(self, train=kept, validation=self.train[held], test=self.test.head(test))
+
+    def disjoint(self, examples: int, count: int) -> list["Dataset"]:
+        """Up to `count` class-balanced training sets that share no example, nor a copy of one.
+
+        Without copies, the first is `subset(examples)`.
+        """
+        order = self.train.balanced_order()
+        order = order[~pd.Index(self.train.units[order]).duplicated()]
+        count = min(count, len(order) // examples)
+        parts = order[: count * examples].reshape(count, examples)
+        return [replace(self, train=self.train[np.sort(rows)]) for rows in parts]
 
     def with_label_noise(self, share: float, seed: int) -> "Dataset":
         """Move this share of the training labels to another class, chosen uniformly."""

@@ -1,4 +1,4 @@
-"""Images in class folders, read into arrays."""
+"""Images in class folders. Every file is used, refused, or named as unused."""
 
 import re
 import unicodedata
@@ -6,56 +6,104 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
 
-from bootlib.data import arrays
+from bootlib.data import arrays, limits, pictures
 from bootlib.data.assemble import Given, Reading
-from bootlib.messages import BootlibError
+from bootlib.messages import BootlibError, counted, some
 
-# Some that Pillow may not open are listed too: an image must give an error, and not be skipped as a stray file.
-IMAGE = re.compile(
-    r"\.(avif|bmp|gif|hei[cf]|jfif|jp2|jpe?g|jpe|png|p[bgp]m|tiff?|webp)", re.IGNORECASE
-)
 SPLIT = re.compile(r"(?<![a-z])(train|test|val)(ing|id|idation)?(?![a-z])", re.IGNORECASE)
 
 
-def read(root: Path, size: int | None) -> Reading:
-    """The arrays for `data.from_arrays`, and the folders that were not used."""
+def read(root: Path, side: int | None) -> Reading:
     splits = _splits(root)
-    images = {folder: _images(folder) for split in splits for folder in _folders(split)}
-    files = {
-        split: [file for folder in images if folder.parent == split for file in images[folder]]
-        for split in splits
-    }
-    if empty := [split for split in splits if not files[split]]:
-        raise BootlibError(
-            f"{empty[0]} has no images in class folders. Use train/<class>/image.png and test/<class>/image.png."
-        )
-    unused = [folder for folder in images if not images[folder]]
-    unused += [folder for folder in _folders(root) if splits != [root] and folder not in splits]
-    kinds = {_header(file): file for listed in files.values() for file in listed}
-    if len(kinds) > 1 and not size:
-        examples = " and ".join(
-            f"{file} is {w}×{h} {mode}" for (w, h, mode), file in list(kinds.items())[:2]
-        )
-        raise BootlibError(
-            f"The images differ in size or mode: {examples}. Convert them with --size, such as --size 32."
-        )
-    mode = "L" if all(kind[2] == "grey" for kind in kinds) else "RGB"
-    width, height = (size, size) if size else next(iter(kinds))[:2]
-    if width not in arrays.SIDES or height not in arrays.SIDES:
-        raise BootlibError(
-            f"{root}: {width}×{height} is outside 8 to 128 pixels a side. Use --size, such as --size 32."
-        )
-    arrays.check_bytes(root, sum(map(len, files.values())) * width * height * len(mode))
+    files = {}
+    for split in splits:
+        files[split] = [file for folder in _folders(split) for file in images_in(folder)]
+        if not files[split]:
+            raise BootlibError(
+                f"{split} has no images in class folders. "
+                "Use train/<class>/image.png and test/<class>/image.png."
+            )
+    used = [file for split in splits for file in files[split]]
+    headers = {file: pictures.header(file) for file in used}
+    x = _stack(root, headers, side)
+
     given = []
-    for split, listed in files.items():
-        x = np.stack([_pixels(file, mode, size) for file in listed])
+    for split, own_x in zip(splits, np.split(x, [len(files[splits[0]])]), strict=False):
         # macOS stores accents decomposed; either form is the same class.
-        names = [unicodedata.normalize("NFC", file.relative_to(split).parts[0]) for file in listed]
-        given.append(Given(x, np.array(names), f"{split.name}/", f"{split.name}/<class>"))
+        labels = [unicodedata.normalize("NFC", f.relative_to(split).parts[0]) for f in files[split]]
+        ids = np.array([str(file.relative_to(root)) for file in files[split]])
+        given.append(Given(own_x, np.array(labels), f"{split.name}/", f"{split.name}/<class>", ids))
+    unused = left_out(root, used)
+    if with_extras := sum(header.has_extras for header in headers.values()):
+        unused.append(f"the further images inside {counted(with_extras, 'photo')}")
     test = given[1] if len(given) > 1 else None
-    return Reading(given[0], test, [f"{folder.relative_to(root)}/" for folder in unused])
+    return Reading(given[0], test, unused)
+
+
+def images_in(folder: Path) -> list[Path]:
+    found = []
+    for path in _visible(folder):
+        if path.is_dir():
+            found += images_in(path)
+        elif pictures.is_image(path):
+            found.append(path)
+    return found
+
+
+def left_out(root: Path, used: list[Path]) -> list[str]:
+    """In words, all that is below the root and is not one of these files."""
+    holders = {folder for file in used for folder in file.parents if folder.is_relative_to(root)}
+    others = {path for folder in holders for path in folder.iterdir()} - holders - set(used)
+    folders, files, hidden = [], [], []
+    for path in sorted(others):
+        name = str(path.relative_to(root))
+        if _is_hidden(path):
+            hidden.append(name)
+        elif path.is_dir():
+            folders.append(f"{name}/")
+        else:
+            files.append(name)
+    words = [some(folders)] if folders else []
+    if files:
+        words.append(f"{counted(len(files), 'other file')} ({some(files, 3)})")
+    if hidden:
+        words.append(counted(len(hidden), "hidden item"))
+    return words
+
+
+def _stack(root: Path, headers: dict[Path, pictures.Header], side: int | None) -> np.ndarray:
+    grey = [file for file in headers if headers[file].is_grey]
+    colour = [file for file in headers if not headers[file].is_grey]
+    if grey and colour and not side:
+        raise _differ(f"{grey[0]} is grey and {colour[0]} is in colour")
+    first = next(iter(headers))
+    pixels_an_image = side**2 if side else headers[first].pixels
+    if pixels_an_image > max(arrays.SIDES) ** 2:
+        raise BootlibError(
+            f"{first} has over 128 pixels a side. Resize the images with --size, such as --size 32."
+        )
+    limits.check_bytes(root, len(headers) * pixels_an_image * (3 if colour else 1))
+
+    # Shapes are compared after decoding, since only then is every format's orientation applied.
+    shape = pictures.pixels(first, not colour, side).shape
+    x = np.empty((len(headers), *shape), np.uint8)
+    for number, file in enumerate(headers):
+        image = pictures.pixels(file, not colour, side)
+        if image.shape != shape:
+            raise _differ(f"as shown, {first} is {_size(shape)} and {file} is {_size(image.shape)}")
+        x[number] = image
+    return x
+
+
+def _size(shape: tuple[int, ...]) -> str:
+    return f"{shape[1]}×{shape[0]}"
+
+
+def _differ(how: str) -> BootlibError:
+    return BootlibError(
+        f"The images differ in size or mode: {how}. Convert them with --size, such as --size 32."
+    )
 
 
 def _splits(root: Path) -> list[Path]:
@@ -67,63 +115,32 @@ def _splits(root: Path) -> list[Path]:
         raise BootlibError(
             f"{root} has a test folder but no train folder. Use train/<class>/ and test/<class>/."
         )
-    inner = Counter(
-        below.name for folder in folders.values() for below in _folders(folder) if _images(below)
-    )
-    alike = [
-        name
-        for name, folder in folders.items()
-        if any(inner[below.name] > 1 for below in _folders(folder))
-    ]
-    if len(named := alike or list(filter(SPLIT.search, folders))) > 1:
+    suspects = _sharing_subfolders(folders) or [name for name in folders if SPLIT.search(name)]
+    if len(suspects) > 1:
         raise BootlibError(
-            f"{root}: {named[0]} and {named[1]} look like splits, not classes. Use train/<class>/ and "
-            "test/<class>/ or, if they are classes, move all classes into a folder named train."
+            f"{root}: {suspects[0]} and {suspects[1]} look like splits, not classes. Use "
+            "train/<class>/ and test/<class>/ or, if they are classes, move all classes into a "
+            "folder named train."
         )
     return [root]
 
 
+def _sharing_subfolders(folders: dict[str, Path]) -> list[str]:
+    """Splits hold the same class folders, whatever they are called themselves."""
+    inner = {}
+    for name, folder in folders.items():
+        inner[name] = [below.name for below in _folders(folder) if images_in(below)]
+    occurrences = Counter(below for names in inner.values() for below in names)
+    return [name for name in folders if any(occurrences[below] > 1 for below in inner[name])]
+
+
+def _is_hidden(path: Path) -> bool:
+    return path.name.startswith((".", "__MACOSX"))
+
+
 def _visible(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
+    return sorted(path for path in folder.iterdir() if not _is_hidden(path))
 
 
 def _folders(parent: Path) -> list[Path]:
     return [path for path in _visible(parent) if path.is_dir()]
-
-
-def _images(folder: Path) -> list[Path]:
-    found = (_images(path) if path.is_dir() else [path] for path in _visible(folder))
-    return [path for paths in found for path in paths if IMAGE.fullmatch(path.suffix)]
-
-
-def _open(file: Path, decode: bool) -> Image.Image:
-    try:
-        with Image.open(file) as image:
-            if image.mode.startswith(("I", "F")):
-                raise ValueError("it has more than 8 bits a channel")
-            return ImageOps.exif_transpose(image) if decode else image
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise BootlibError(
-            f"Cannot read the image {file} ({error}). Remove it, or save it as an 8-bit PNG."
-        ) from None
-
-
-def _header(file: Path) -> tuple[int, int, str]:
-    image = _open(file, decode=False)
-    width, height = image.size
-    if (
-        image.format in ("JPEG", "MPO", "WEBP")
-        and image.getexif().get(ExifTags.Base.Orientation, 1) >= 5
-    ):
-        width, height = height, width  # a camera stores a portrait on its side
-    return width, height, "grey" if Image.getmodebase(image.mode) == "L" else "colour"
-
-
-def _pixels(file: Path, mode: str, size: int | None) -> np.ndarray:
-    image = _open(file, decode=True)
-    if image.has_transparency_data and np.asarray(image.convert("RGBA"))[..., 3].min() < 255:
-        raise BootlibError(
-            f"{file} has transparent pixels, whose colour is unclear. Save it on a solid background."
-        )
-    image = image.convert(mode)
-    return np.asarray(image.resize((size, size)) if size else image)

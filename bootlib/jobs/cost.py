@@ -5,70 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import torch
-from torch.utils.flop_counter import FlopCounterMode
-
-from bootlib.data.dataset import Dataset
+from bootlib.jobs import learners
 from bootlib.jobs.hardware import Hardware
-from bootlib.jobs.plan import Job
-from bootlib.members import Member
-from bootlib.train import Run, Trainer, weighted_loss
+from bootlib.jobs.plan import Job, Plan
+from bootlib.learners import user_code
+from bootlib.learners.interface import Training
+from bootlib.members import DEEP, Member
 
-START_SECONDS = 5  # of a worker
 SLOW_STEP_SECONDS = 0.25
-
-
-@torch.random.fork_rng(devices=[])  # the caller's random state is not ours to reset
-def seconds(jobs: Sequence[Job], hardware: Hardware) -> float:
-    """Wall time, from a few timed steps of each network."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(hardware.threads)
-    seconds_an_example: dict[object, float] = {}
-    each = []
-    for job in jobs:
-        data, recipe = job.plan.data, job.plan.recipe
-        network = recipe.model, recipe.batch_size, data.shape
-        if network not in seconds_an_example:
-            seconds_an_example[network] = _time_an_example(job, hardware.device)
-        each += [seconds_an_example[network] * examples(member, data) for member in job.members]
-    torch.set_num_threads(threads)
-    torch.cuda.empty_cache()  # the workers need the memory
-    return START_SECONDS + max(sum(each) / hardware.workers, *each)
-
-
-def _time_an_example(job: Job, device: str) -> float:
-    """Batches grow up to the recipe's, so that a slow network is timed on a small one."""
-    data, recipe = job.plan.data, job.plan.recipe
-    few = data.train[: max(recipe.batch_size, 1000)]
-    trainer = Trainer(replace(data, train=few), recipe, device)
-    trainer.loss = weighted_loss  # compiling would take longer than an estimate is worth
-    smaller = [batch_size for batch_size in (2, 16, 128) if batch_size < recipe.batch_size]
-    for batch_size in [*smaller, recipe.batch_size]:
-        endless = replace(recipe, batch_size=batch_size, epochs=1000)
-        step_seconds = _time_a_step(
-            Run(trainer, replace(job.members[0], n=len(few), recipe=endless))
-        )
-        if step_seconds > SLOW_STEP_SECONDS:
-            break
-    return step_seconds / batch_size
-
-
-def _time_a_step(run: Run) -> float:
-    steps = run.steps()
-    next(steps)  # the first is slow
-    float(run.loss)  # waits for a GPU
-    times: list[float] = []
-    while len(times) < 7 and sum(times) < 0.5:
-        started = time.perf_counter()
-        next(steps)
-        float(run.loss)
-        times.append(time.perf_counter() - started)
-    return min(times)
-
-
-def examples(member: Member, data: Dataset) -> float:
-    """Training examples, counting a prediction as a third of one."""
-    return member.steps * member.recipe.batch_size + _predicted(data) / 3
 
 
 class Needs(NamedTuple):
@@ -76,22 +20,100 @@ class Needs(NamedTuple):
     bytes: int
 
 
+def seconds(jobs: Sequence[Job], hardware: Hardware) -> float | None:
+    """Wall time, from a few timed steps of each network. An estimator's cannot be foreseen."""
+    if any(job.plan.recipe.is_estimator for job in jobs):
+        return None
+    import torch
+
+    torch.set_num_threads(hardware.threads)
+    seconds_an_example: dict[object, float] = {}
+    each = []
+    for job in jobs:
+        plan = job.plan
+        network = plan.recipe.model, plan.recipe.batch_size, plan.data.shape
+        if network not in seconds_an_example:
+            plan.model.refuse_edits()
+            with user_code.blamed(f"model {plan.model.name} failed in training"):
+                seconds_an_example[network] = _time_an_example(job, hardware.device)
+        each += [seconds_an_example[network] * examples(member, plan) for member in job.members]
+    return max(sum(each) / hardware.workers, *each)
+
+
+def _time_an_example(job: Job, device: str) -> float:
+    """Batches grow up to the recipe's, so that a slow network is timed on a small one."""
+    recipe = job.plan.recipe
+    plan = _with_few_examples(job.plan, max(recipe.batch_size, 1000))
+    learner = learners.of(plan, device)
+    company = min(learner.together, len(job.members))
+    smaller = [batch_size for batch_size in (2, 16, 128) if batch_size < recipe.batch_size]
+    for batch_size in [recipe.batch_size] if recipe.is_mlp else [*smaller, recipe.batch_size]:
+        endless = replace(recipe, batch_size=batch_size, epochs=1000)
+        members = [Member(endless, "", len(plan.data.train), DEEP, 0, n) for n in range(company)]
+        step_seconds = _time_a_step(learner.start(members), device)
+        if step_seconds > SLOW_STEP_SECONDS:
+            break
+    return step_seconds / batch_size / company
+
+
+def _time_a_step(training: Training, device: str) -> float:
+    import torch
+
+    def step() -> float:
+        started = time.perf_counter()
+        next(steps)
+        if device == "cuda":
+            torch.cuda.synchronize()
+        return time.perf_counter() - started
+
+    steps = training.steps()
+    step()  # the first is slow
+    times = [step()]
+    while len(times) < 7 and sum(times) < 0.5:
+        times.append(step())
+    return min(times)
+
+
+def _with_few_examples(plan: Plan, count: int) -> Plan:
+    data = plan.data
+    if data.is_table:  # its width depends on the categories in all of its rows
+        return plan
+    few = replace(data, train=data.train[:count], validation=data.test[:0], test=data.test[:0])
+    return replace(plan, data=few)
+
+
+def examples(member: Member, plan: Plan) -> float:
+    """Training examples, counting a prediction as a third of one."""
+    return member.steps * member.recipe.batch_size + _predicted(plan) / 3
+
+
 def needs(job: Job) -> Needs:
     """The arithmetic of training these members, and the disk that they fill."""
-    data = job.plan.data
-    pair = data.train[:2]
-    trainer = Trainer(replace(data, train=pair), job.plan.recipe, "cpu")
-    model = trainer.model(0).eval()
+    plan = job.plan
+    flops_an_example, weight_bytes = 0.0, 0
+    if not plan.recipe.is_estimator:
+        flops_an_example, weight_bytes = _size_of_the_network(plan)
+    flops = flops_an_example * sum(examples(member, plan) for member in job.members)
+    output_bytes = 4 * max(len(plan.data.classes), 2) * _predicted(plan)
+    sample_bytes = 12 * len(plan.data.train)
+    return Needs(flops, len(job.members) * (weight_bytes + output_bytes + sample_bytes))
+
+
+def _size_of_the_network(plan: Plan) -> tuple[float, int]:
+    from torch.utils.flop_counter import FlopCounterMode
+
+    pair = replace(
+        plan.recipe, batch_size=2, optimizer="sgd"
+    )  # Muon's products are not per example
+    plan = replace(_with_few_examples(plan, 2), recipe=pair)
+    member = Member(pair, "", len(plan.data.train), DEEP, 0, 0)
+    training = learners.of(plan, "cpu").start([member])
+    (state,) = training.states()
+    weight_bytes = sum(array.nbytes for name, array in state.items() if name.startswith("model."))
     with FlopCounterMode(display=False) as counter:
-        model(trainer.feed.convert(pair.x)).sum().backward()
-    flops_an_example = counter.get_total_flops() / len(pair)
-    flops = flops_an_example * sum(examples(member, data) for member in job.members)
-
-    weights = sum(value.nbytes for value in model.state_dict().values())
-    outputs = 4 * len(data.classes) * _predicted(data)
-    sample = 12 * len(data.train)
-    return Needs(flops, len(job.members) * (weights + outputs + sample))
+        next(training.steps())
+    return counter.get_total_flops() / 2, weight_bytes
 
 
-def _predicted(data: Dataset) -> int:
-    return sum(len(split) for split in data.splits.values())
+def _predicted(plan: Plan) -> int:
+    return sum(len(split) for split in plan.data.splits.values())

@@ -1,12 +1,15 @@
 """Which devices train, and with how many processes."""
 
 import os
+import subprocess
+import sys
 from dataclasses import dataclass
+from functools import cache
 
 import joblib
 
 from bootlib import inputs
-from bootlib.messages import BootlibError
+from bootlib.messages import BootlibError, warn
 
 # Otherwise glibc returns each step's activations to the kernel, and faults them in again.
 ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": str(2**30), "MALLOC_MMAP_THRESHOLD_": str(2**30)}
@@ -40,11 +43,15 @@ def choose(device: object = "auto", workers: object = None, threads: object = 1)
     device = inputs.choice("device", device, ("auto", "cpu", "cuda"))
     threads = inputs.count("threads", threads)
     cards = 0 if device == "cpu" else gpus()
-    if device == "cuda" and not cards:
+    fault = gpu_fault() if cards else "PyTorch sees no GPU"
+    if fault and device == "cuda":
         raise BootlibError(
-            "device is cuda, but PyTorch sees no GPU. "
-            "Use device cpu, or check CUDA_VISIBLE_DEVICES."
+            f"device is cuda, but {fault}. Use device cpu, or check the driver and "
+            "CUDA_VISIBLE_DEVICES."
         )
+    if fault and cards:
+        warn(f"Training on the CPU, since {fault}.")
+        cards = 0
     if workers is None:
         cores = joblib.cpu_count()  # it heeds affinity and a container's quota
         workers = cards or max(cores // threads, 1)
@@ -55,3 +62,28 @@ def gpus() -> int:
     import torch
 
     return torch.cuda.device_count()
+
+
+@cache
+def gpu_fault() -> str:
+    """Why torch cannot use the GPU that it counts, such as an old driver. Empty if it can.
+
+    Only a computation can tell. It runs in a process of its own, which keeps no memory there.
+    """
+    trial = "import torch; torch.ones(1, device='cuda').add(1).item()"
+    done = subprocess.run([sys.executable, "-P", "-c", trial], capture_output=True, text=True)
+    if done.returncode == 0:
+        return ""
+    errors = [line for line in done.stderr.splitlines() if "Error: " in line]
+    cause = errors[-1] if errors else f"exit code {done.returncode}"
+    return f"PyTorch cannot use the GPU ({cause})"
+
+
+def has_native_bf16() -> bool:
+    """Whether this CPU has instructions for it."""
+    import torch
+
+    if hasattr(torch.cpu, "get_capabilities"):
+        features = torch.cpu.get_capabilities()
+        return any(features.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
+    return bool(torch.cpu._is_avx512_bf16_supported())

@@ -11,9 +11,9 @@ from contextlib import suppress
 
 from bootlib.jobs.events import Event, Exited, Failed, Note
 from bootlib.jobs.hardware import Hardware
-from bootlib.jobs.plan import Job, Plan
+from bootlib.jobs.plan import Job, Plan, pack
 from bootlib.jobs.progress import Progress
-from bootlib.messages import BootlibError, duration, say
+from bootlib.messages import BootlibError, say
 
 GO_ON = "Finished members are kept. Run the same command again to go on."
 WORKER = "from bootlib.jobs.worker import main; main()"
@@ -26,28 +26,25 @@ def train(plans: Sequence[Plan], hardware: Hardware) -> int:
     if not jobs:
         say(f"All {total} members are in the store; nothing to train.")
         return 0
-    from bootlib.jobs import cost
-
     for job in jobs:
         job.plan.store.prepare()
     arms = [str(arm) for plan in plans for arm in plan.arms]
     names = "; ".join(arms) if len(arms) <= 4 else f"{len(arms)} arms"
     count = sum(len(job.members) for job in jobs)
-    estimate = duration(cost.seconds(jobs, hardware))
-    say(f"Training {count} of {total} members ({names}): about {estimate} on {hardware}.")
+    say(f"Training {count} of {total} members ({names}) on {hardware}.")
     return run(jobs, hardware)
 
 
 def run(jobs: Sequence[Job], hardware: Hardware) -> int:
     """One set of workers trains all the jobs. Returns how many members they trained."""
     members = [member for job in jobs for member in job.members]
-    orders = pickle.dumps((jobs, hardware))
+    orders = pack((jobs, hardware))
     events: queue.Queue[Event] = queue.Queue()
     progress = Progress(members)
     workers = []
     try:
         for number in range(min(hardware.workers, len(members))):
-            worker = _start(hardware.environment(number))
+            worker = _start(number, hardware)
             workers.append(worker)
             threading.Thread(target=_talk, args=(worker, orders, events), daemon=True).start()
         _follow(events, len(workers), progress)
@@ -83,13 +80,15 @@ def _follow(events: "queue.Queue[Event]", running: int, progress: Progress) -> N
                 progress.update(event)
 
 
-def _start(environment: dict[str, str]) -> "subprocess.Popen[bytes]":
+def _start(number: int, hardware: Hardware) -> "subprocess.Popen[bytes]":
+    environment = hardware.environment(number)
+    environment["PYTHONPATH"] = os.pathsep.join(sys.path)  # it must import what we would
     # Not multiprocessing: it would run a user's script again in each worker.
     return subprocess.Popen(
-        [sys.executable, "-P", "-c", WORKER],
+        [sys.executable, "-P", "-c", WORKER, str(number)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=environment | {"PYTHONPATH": os.pathsep.join(sys.path)},  # it imports what we would
+        env=environment,
         process_group=0,  # so that Ctrl-C is left to us
     )
 

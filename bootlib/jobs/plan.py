@@ -1,13 +1,17 @@
 """Which members to train on one data set with one recipe, and their predictions once trained."""
 
+import pickle
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import cloudpickle
 import numpy as np
 
 from bootlib.data.dataset import Dataset
+from bootlib.jobs import released
 from bootlib.jobs.store import DamagedFile, Store, Stored
+from bootlib.learners.choice import Model
 from bootlib.members import Arm, Member, Record
 from bootlib.messages import BootlibError, say
 from bootlib.recipes import Recipe
@@ -21,6 +25,7 @@ class Plan:
 
     data: Dataset
     recipe: Recipe
+    model: Model
     arms: tuple[Arm, ...]
     members: int  # an arm
     seed: int
@@ -28,11 +33,16 @@ class Plan:
     setting: Mapping[str, Any] = field(default_factory=dict)  # its columns in a chapter's table
 
     def members_of(self, arm: Arm) -> list[Member]:
-        n = len(self.data.train)
-        return [
-            Member(self.recipe, self.data.fingerprint, n, arm, self.seed, index)
+        data = self.data
+        n, groups = len(data.train), data.train.group_numbers
+        members = [
+            Member(self.recipe, data.fingerprint, n, arm, self.seed, index, groups)
             for index in range(self.members)
         ]
+        is_torch_file = isinstance(self.model.source, str) and not self.recipe.is_estimator
+        if is_torch_file and data.classes and not data.is_table:
+            return [released.or_released(member, data, self.store) for member in members]
+        return members
 
     def all_members(self) -> list[Member]:
         return [member for arm in self.arms for member in self.members_of(arm)]
@@ -84,3 +94,14 @@ class Job:
 
     plan: Plan
     members: list[Member]
+
+
+def pack(orders: object) -> bytes:
+    """For another process. A model from a notebook travels whole, since it cannot be imported."""
+    try:
+        return cloudpickle.dumps(orders)
+    except (pickle.PicklingError, TypeError) as error:
+        raise BootlibError(
+            f"The model cannot be sent to a worker ({error}). Keep such objects out of its code, "
+            "or save it in a file, and give model as file.py:function."
+        ) from None

@@ -1,4 +1,4 @@
-"""A bar in a terminal; elsewhere a plain line for each member, and at least one a minute."""
+"""A bar in a terminal; elsewhere a plain line as members finish, and at least one a minute."""
 
 import sys
 import time
@@ -9,11 +9,13 @@ from bootlib.jobs.events import Finished, Stepped
 from bootlib.members import Member
 from bootlib.messages import duration, say
 
+FEW_MEMBERS = 30
+
 
 class Progress:
     def __init__(self, members: list[Member]) -> None:
         self.members = {member.key: member for member in members}
-        self.total = sum(member.steps for member in self.members.values())
+        self.total = sum(map(_work, self.members.values()))
         self.steps: dict[str, int] = {}
         self.taken = 0
         self.done: set[str] = set()
@@ -29,7 +31,7 @@ class Progress:
         if isinstance(event, Stepped):
             step = event.step
         else:
-            step = member.steps
+            step = _work(member)
             self.done.add(event.key)
             if event.trained:
                 self.trained += 1
@@ -40,7 +42,10 @@ class Progress:
         status = f"{len(self.done)}/{len(self.members)} members"
         self.bar.set_description(status, refresh=False)
         self.bar.update(self.taken - self.bar.n)
-        if self.bar.disable and (news or time.monotonic() - self.printed > 60):
+        quiet_for = time.monotonic() - self.printed
+        # Members of a table come by the hundred, and so would their lines.
+        is_due = len(self.members) <= FEW_MEMBERS or quiet_for > 5 or self.taken == self.total
+        if self.bar.disable and ((news and is_due) or quiet_for > 60):
             say(f"{status}, {self._remaining()}{news}")
             self.printed = time.monotonic()
 
@@ -50,3 +55,7 @@ class Progress:
             seconds_a_step = (time.monotonic() - self.started) / self.taken
             text += f", about {duration(seconds_a_step * (self.total - self.taken))} left"
         return text
+
+
+def _work(member: Member) -> int:
+    return member.steps or 1  # an estimator has no steps

@@ -2,31 +2,25 @@
 
 import platform
 import subprocess
+import sys
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from bootlib.data.dataset import Dataset
-from bootlib.jobs.store import Arrays, Stored
+from bootlib.jobs.store import Stored
+from bootlib.learners.interface import Fit, Learner
 from bootlib.members import TRAINER_VERSION, VERSION, Member, Record
 
 
 def stored(
-    member: Member,
-    data: Dataset,
-    outputs: Arrays,
-    weights: Arrays,
-    seconds: float,
-    device: torch.device,
-    dtype: torch.dtype,
+    member: Member, data: Dataset, learner: Learner, fit: Fit, seconds: float, threads: int
 ) -> Stored:
     sample = member.sample()
     drawn = sample.counts(member.n) > 0
-    correct = outputs["train"].argmax(1) == data.train.y
     record = Record(
         key=member.key,
         recipe=member.recipe.to_dict(),
@@ -39,21 +33,29 @@ def stored(
         unique=int(drawn.sum()),
         draws=len(sample.indices),
         steps=member.steps,
-        own_accuracy=float(correct[drawn].mean()),
         seconds=seconds,
-        precision=str(dtype).removeprefix("torch."),
-        device=_device_name(device),
-        threads=torch.get_num_threads(),
+        precision=learner.precision,
+        device=learner.device_name or _processor(),
+        threads=threads,
         commit=_commit(),
-        versions={
-            "bootlib": VERSION,
-            "trainer": TRAINER_VERSION,
-            "python": platform.python_version(),
-            "torch": str(torch.__version__),
-            "numpy": np.__version__,
-        },
+        versions=_versions("sklearn" if member.recipe.is_estimator else "torch"),
     )
-    return Stored.of(record, outputs, weights, sample)
+    outputs, y = fit.outputs["train"][drawn], data.train.y[drawn]
+    if data.classes:
+        record["own_accuracy"] = float((outputs.argmax(1) == y).mean())
+    else:
+        record["own_rmse"] = float(np.sqrt(np.square(outputs[:, 0] - y).mean()))
+    return Stored.of(record, learner.outputs, fit, sample)
+
+
+def _versions(library: str) -> dict[str, object]:
+    return {
+        "bootlib": VERSION,
+        "trainer": TRAINER_VERSION,
+        "python": platform.python_version(),
+        library: str(sys.modules[library].__version__),
+        "numpy": np.__version__,
+    }
 
 
 @cache
@@ -67,9 +69,7 @@ def _commit() -> str:
 
 
 @cache
-def _device_name(device: torch.device) -> str:
-    if device.type == "cuda":
-        return torch.cuda.get_device_name(device)
+def _processor() -> str:
     with suppress(OSError):
         for line in Path("/proc/cpuinfo").read_text().splitlines():
             name, _, value = line.partition(":")

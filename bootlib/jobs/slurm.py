@@ -13,7 +13,7 @@ from typing import Any
 from filelock import FileLock
 
 from bootlib.jobs.hardware import ALLOCATOR, Hardware
-from bootlib.jobs.plan import Job, Plan
+from bootlib.jobs.plan import Job, Plan, pack
 from bootlib.jobs.store import Store
 from bootlib.members import Member
 from bootlib.messages import BootlibError
@@ -99,7 +99,7 @@ def submit(plan: Plan, resources: Resources) -> int:
         members = [member for member in plan.missing() if member.key not in jobs]
         members.sort(key=lambda member: -member.steps)
         plan_file = logs / f"{plan.all_members()[0].key}.plan"
-        _write(plan_file, pickle.dumps(plan))
+        _write(plan_file, pack(plan))
         for start in range(0, len(members), ARRAY_LIMIT):
             array = members[start : start + ARRAY_LIMIT]
             tasks = [Task(member, plan_file, hardware) for member in array]

@@ -23,12 +23,12 @@ from safetensors.numpy import save
 
 from bootlib import metrics
 from bootlib.data.sources import home
+from bootlib.learners.interface import Arrays, Fit
 from bootlib.members import Record
 from bootlib.messages import BootlibError
 from bootlib.sampling import Sample
 
 FORMAT = 1
-Arrays = dict[str, np.ndarray]
 
 
 class DamagedFile(BootlibError):
@@ -44,19 +44,29 @@ class Stored:
     arrays: Arrays
 
     @staticmethod
-    def of(record: Record, outputs: Arrays, weights: Arrays, sample: Sample) -> "Stored":
-        arrays = {f"logits.{split}": values for split, values in outputs.items()}
+    def of(record: Record, kind: str, fit: Fit, sample: Sample) -> "Stored":
+        arrays = {f"{kind}.{split}": values for split, values in fit.outputs.items()}
         arrays["sample.counts"] = sample.counts(record["n"]).astype(np.int32)
         arrays["sample.weights"] = np.bincount(sample.indices, sample.weights, record["n"])
-        return Stored(record, arrays | weights)
+        return Stored(record, arrays | fit.weights)
+
+    @property
+    def kind(self) -> str:
+        """What the model's outputs are."""
+        return next(
+            kind for kind in ("logits", "probs", "moments") if f"{kind}.test" in self.arrays
+        )
 
     def outputs(self, split: str) -> np.ndarray:
-        """What the model returned: logits [examples, classes]."""
-        return self.arrays[f"logits.{split}"]
+        """As the model returned them: [examples, outputs]."""
+        return self.arrays[f"{self.kind}.{split}"]
 
     def predictions(self, split: str) -> np.ndarray:
-        """Probabilities [examples, classes]."""
-        return metrics.softmax(self.outputs(split))
+        """Probabilities [examples, classes] or, in regression, a mean and perhaps a variance."""
+        return self.as_predictions(self.outputs(split))
+
+    def as_predictions(self, outputs: np.ndarray) -> np.ndarray:
+        return metrics.softmax(outputs) if self.kind == "logits" else outputs
 
     @property
     def counts(self) -> np.ndarray:
@@ -68,6 +78,10 @@ class Stored:
 class Checkpoint:
     seconds: float  # of training so far
     state: Arrays
+
+    @property
+    def step(self) -> int:
+        return int(self.state["step"].item())
 
 
 class Store:
@@ -153,7 +167,7 @@ class Store:
         except DamagedFile as error:
             return str(error)
         model = record["recipe"]["model"]
-        return f"{record['dataset']}, {model}, {record['n']:,} images, seed {record['seed']}"
+        return f"{record['dataset']}, {model}, {record['n']:,} examples, seed {record['seed']}"
 
     def _write(self, path: Path, record: Mapping[str, Any], arrays: Arrays) -> None:
         text = json.dumps({**record, "format": FORMAT, "key": path.stem})

@@ -1,11 +1,13 @@
 """A network's inputs. The training set stays on the device, and a batch is one gather from it."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from bootlib.learners.features import Features
 from bootlib.recipes import Recipe
 
 STATISTICS_IMAGES = 5000  # enough for each channel's mean and deviation
@@ -23,7 +25,8 @@ class ImageFeed:
 
     def __init__(self, images: np.ndarray, recipe: Recipe, device: torch.device) -> None:
         self.device = device
-        _, height, width, channels = images.shape
+        self.shape = images.shape[1:]
+        height, width, channels = self.shape
 
         mean, deviation = 0, 255
         if recipe.standardise:
@@ -60,3 +63,22 @@ class ImageFeed:
     def _standardise(self, pixels: Tensor) -> Tensor:
         """To [batch, channels, height, width], still channels-last in memory."""
         return pixels.float().sub_(self.mean).mul_(self.scale).permute(0, 3, 1, 2)
+
+
+class TableFeed:
+    """Encoded and standardised rows."""
+
+    def __init__(self, x: Any, device: torch.device) -> None:
+        self.device = device
+        self.features = Features(x, standardise=True)
+        self.shape: tuple[int, ...] = (self.features.count,)
+        self.rows = self.convert(x)
+
+    def batches(
+        self, rows: np.ndarray, batch_size: int, augment: np.random.Generator
+    ) -> Iterator[Tensor]:
+        for batch in put(rows, self.device).split(batch_size):
+            yield self.rows[batch]
+
+    def convert(self, x: Any) -> Tensor:
+        return put(self.features(x).astype(np.float32), self.device)

@@ -1,4 +1,4 @@
-"""Fused SGD or Adam, with Muon for the filters and loss scaling for fp16."""
+"""Fused SGD, Adam or AdamW, with Muon for the filters and loss scaling for fp16."""
 
 from typing import Any
 
@@ -12,10 +12,24 @@ MUON_MOMENTUM = 0.6  # airbench's value for short trainings
 ADAM_EPSILON = 1e-7  # Keras's
 
 
+def _fused(parameters: list[Tensor], name: str, weight_decay: float) -> torch.optim.Optimizer:
+    options: dict[str, Any] = {"lr": 1.0, "weight_decay": weight_decay, "fused": True}
+    if name == "adam":
+        return torch.optim.Adam(parameters, eps=ADAM_EPSILON, **options)
+    if name == "adamw":
+        return torch.optim.AdamW(parameters, eps=ADAM_EPSILON, **options)
+    sgd = torch.optim.SGD(parameters, momentum=MOMENTUM, nesterov=True, **options)
+    # Fused SGD makes its buffers in the first step, all or none. That goes wrong if a layer is
+    # skipped in that step, or the whole step is, after an overflow.
+    for parameter in parameters:
+        sgd.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+    return sgd
+
+
 class Optimizer:
     def __init__(self, model: nn.Module, recipe: Recipe, loss_scaling: bool) -> None:
         self.filters: list[Tensor] = []  # the parameters that Muon trains
-        others = []
+        others: list[Tensor] = []
         for parameter in model.parameters():
             if not parameter.requires_grad:
                 continue
@@ -25,16 +39,7 @@ class Optimizer:
                 others.append(parameter)
         self.velocities = [torch.zeros_like(weight) for weight in self.filters]
 
-        options: dict[str, Any] = {"weight_decay": recipe.weight_decay, "fused": True}
-        self.inner: torch.optim.Optimizer
-        if recipe.optimizer == "adam":
-            self.inner = torch.optim.Adam(others, eps=ADAM_EPSILON, **options)
-        else:
-            self.inner = torch.optim.SGD(others, momentum=MOMENTUM, nesterov=True, **options)
-            if loss_scaling:
-                # torch's own buffers stay uninitialised if an overflow skips the first step.
-                for parameter in others:
-                    self.inner.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+        self.inner = _fused(others, recipe.optimizer, recipe.weight_decay)
         if self.filters:
             self.inner.add_param_group({"params": self.filters, "momentum": 0, "nesterov": False})
         device = "cuda" if others[0].is_cuda else "cpu"
@@ -43,6 +48,8 @@ class Optimizer:
     def step(self, loss: Tensor, rate: float) -> None:
         for group in self.inner.param_groups:
             group["lr"] = rate
+        if not loss.requires_grad:  # every trained layer was skipped
+            return
         self.scaler.scale(loss).backward()
         self.scaler.unscale_(self.inner)
         self._muon()
@@ -79,7 +86,7 @@ class Optimizer:
             velocity.copy_(state[f"velocity.{position}"])
 
         parameters = [each for group in self.inner.param_groups for each in group["params"]]
-        slots: dict[int, dict[str, Tensor]] = {}
+        slots = self.inner.state_dict()["state"]
         for key, value in state.items():
             if not key.startswith("optimizer."):
                 continue
@@ -94,6 +101,55 @@ class Optimizer:
         for name, default in scaling.items():
             scaling[name] = type(default)(state.get(f"scaler.{name}", default))
         self.scaler.load_state_dict(scaling)
+
+
+class Stacked:
+    """The same optimisers for parameters [members, ...], with a learning rate for each member.
+
+    torch has one rate a tensor. So it steps a tensor of zeros at rate 1, which leaves the update
+    there, and each member takes its own multiple of that.
+    """
+
+    def __init__(self, parameters: list[Tensor], recipe: Recipe) -> None:
+        self.parameters = parameters
+        self.recipe = recipe
+        self.updates = [torch.zeros_like(parameter) for parameter in parameters]
+        self.inner = _fused(self.updates, recipe.optimizer, weight_decay=0)
+
+    def step(self, loss: Tensor, rates: Tensor) -> None:
+        gradients = torch.autograd.grad(loss, self.parameters)
+        decay = self.recipe.weight_decay
+        decoupled = self.recipe.optimizer == "adamw"
+        with torch.no_grad():
+            for parameter, update, gradient in zip(
+                self.parameters, self.updates, gradients, strict=True
+            ):
+                if decay and not decoupled:
+                    gradient = gradient.add(parameter, alpha=decay)
+                update.zero_().grad = gradient.contiguous()
+            self.inner.step()
+            for parameter, update in zip(self.parameters, self.updates, strict=True):
+                if decay and decoupled:
+                    update.sub_(parameter, alpha=decay)
+                parameter.addcmul_(update, rates[:, None, None])
+
+    def state(self) -> dict[str, Tensor]:
+        """Each is [members, ...]."""
+        state = {}
+        for position, update in enumerate(self.updates):
+            for name, value in self.inner.state[update].items():
+                if name != "step":
+                    state[f"optimizer.{position}.{name}"] = value
+        return state
+
+    def restore(self, state: dict[str, Tensor], step: int) -> None:
+        for key, value in state.items():
+            if key.startswith("optimizer."):
+                _, position, name = key.split(".")
+                update = self.updates[int(position)]
+                self.inner.state[update][name] = value.to(update.device)
+                if self.recipe.optimizer != "sgd":
+                    self.inner.state[update]["step"] = update.new_tensor(step)
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:

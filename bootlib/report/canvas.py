@@ -100,12 +100,16 @@ def dots(
     **style: Any,
 ) -> None:
     """A dot and its interval for each row, in its arm's colour."""
-    style.setdefault("marker", "o")
     for position, row in enumerate(rows.itertuples()):
-        ax.vlines(position + offset, factor * row.low, factor * row.high, color=colour(row))
-        ax.plot(position + offset, factor * row.value, color=colour(row), **style)
+        dot(ax, position + offset, row, factor, **style)
     ax.set_xticks(range(len(rows)), names or list(map(fraction_name, rows.fraction)))
     ax.set_xlim(-0.5, len(rows) - 0.5)
+
+
+def dot(ax: Axes, x: float, row: Any, factor: float = 1, **style: Any) -> None:
+    style.setdefault("marker", "o")
+    ax.vlines(x, factor * row.low, factor * row.high, color=colour(row))
+    ax.plot(x, factor * row.value, color=colour(row), **style)
 
 
 def band(ax: Axes, rows: pd.DataFrame, x: str, shade: str, factor: float = 1, **style: Any) -> None:

@@ -239,7 +239,7 @@ def verdicts(results: Results) -> pd.DataFrame:
     ['supported', 'supported']
     """
     rows = []
-    for each in CLAUSES:
+    for each in CLAUSES if "accuracy" in results.scores else ():
         if each.datasets and results.name not in each.datasets:
             continue
         for budget in each.budgets:

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from bootlib.analysis.results import Results
-from bootlib.members import BUDGETS, CLASSIC, DEEP, Arm, paper_arms
+from bootlib.members import BUDGETS, CLASSIC, DEEP, FRACTIONS, Arm, paper_arms
 from bootlib.metrics import CALIBRATION_TERMS
-from bootlib.report import canvas, rules
+from bootlib.report import answer, canvas
 from bootlib.report.canvas import MARKERS, colour, key, label, unit
 from bootlib.report.wording import fraction_name
 
@@ -38,14 +38,18 @@ def headline(about: Sequence[Results], command: str = "bootlib.figures.headline"
     """
     figure, axes = canvas.grid(len(about), about, "equal epochs and equal steps", command)
     for ax, results in zip(axes, about, strict=True):
-        margin = 100 * rules.accuracy_margin(results)
+        metric = results.main_metric
+        margin = unit(metric) * answer.margin(results)
         ax.axhspan(-margin, margin, color="0.9", zorder=0)
         canvas.zero(ax)
-        where = {"metric": "accuracy", "against": "deep", "size": results.members}
+        where = {"metric": metric, "against": "deep", "size": results.members}
         for budget, offset, fill in (("epochs", -0.13, "white"), ("steps", 0.13, None)):
-            rows = results.rows("differences", *results.family("bootstrap", budget), **where)
-            canvas.dots(ax, rows, offset=offset, factor=100, mfc=fill)
-        canvas.name(ax, results.title, "Unique fraction", label("accuracy", difference=True))
+            for arm in results.family("bootstrap", budget):
+                row = results.row("differences", arm, **where)
+                canvas.dot(ax, FRACTIONS.index(arm.fraction) + offset, row, unit(metric), mfc=fill)
+        ax.set_xticks(range(len(FRACTIONS)), map(fraction_name, FRACTIONS))
+        ax.set_xlim(-0.5, len(FRACTIONS) - 0.5)
+        canvas.name(ax, results.title, "Unique fraction", label(metric, difference=True))
     keys = [
         key("equal epochs", marker="o", mfc="white"),
         key("equal steps", marker="o"),
@@ -76,13 +80,14 @@ def members(results: Results, command: str = "bootlib.figures.members") -> Figur
     """
     if not set(paper_arms(without_replacement=False)) <= set(results.arms):
         return _members_of_chosen_arms(results, command)
-    figure, axes = canvas.grid(4, [results], "equal epochs and equal steps", command, height=2.6)
-    panels = itertools.product(("accuracy", "ece"), BUDGETS)
+    panels = list(itertools.product(_box_metrics(results), BUDGETS))
+    both = "equal epochs and equal steps"
+    figure, axes = canvas.grid(len(panels), [results], both, command, height=2.6)
     for ax, (metric, budget) in zip(axes, panels, strict=True):
         arms = [*results.family("bootstrap", budget), DEEP]
         _boxes(ax, results, metric, {arm: fraction_name(arm.fraction) for arm in arms})
         canvas.name(ax, f"{results.title}, equal {budget}", "Unique fraction", label(metric))
-    for left, right in (axes[:2], axes[2:]):
+    for left, right in zip(axes[::2], axes[1::2], strict=True):
         right.sharey(left)
         right.autoscale()
     _box_legend(axes)
@@ -92,13 +97,23 @@ def members(results: Results, command: str = "bootlib.figures.members") -> Figur
 def _members_of_chosen_arms(results: Results, command: str) -> Figure:
     others = [arm for arm in results.arms if arm != DEEP]
     budgets = dict.fromkeys(f"equal {arm.budget}" for arm in others or [DEEP])
-    figure, axes = canvas.grid(2, [results], " and ".join(budgets), command, height=2.6)
+    metrics = _box_metrics(results)
+    figure, axes = canvas.grid(len(metrics), [results], " and ".join(budgets), command, height=2.6)
     names = {arm: str(arm).replace(", ", "\n") for arm in [*others, DEEP]}
-    for ax, metric in zip(axes, ("accuracy", "ece"), strict=True):
+    is_one_family = len(budgets) == 1 and len({arm.scheme for arm in others}) == 1
+    if len(others) > 1 and is_one_family:
+        names = {arm: fraction_name(arm.fraction) for arm in names}
+    for ax, metric in zip(axes, metrics, strict=True):
         _boxes(ax, results, metric, names)
+        if len(others) > 1 and not is_one_family:
+            ax.tick_params(axis="x", labelrotation=90, labelsize=7)
         canvas.name(ax, results.title, "", label(metric))
     _box_legend(axes)
     return figure
+
+
+def _box_metrics(results: Results) -> list[str]:
+    return ["accuracy", "ece"] if results.main_metric == "accuracy" else results.scores[:2]
 
 
 def _boxes(ax: Axes, results: Results, metric: str, names: dict[Arm, str]) -> None:
@@ -159,6 +174,8 @@ def curves(
     >>> len(curves([Results.load("book/results/laptop/mnist")], ["nll"], "steps").axes)
     1
     """
+    if about[0].main_metric == "rmse" and "accuracy" in metrics:  # the default is for classes
+        metrics = _box_metrics(about[0])
     panels = [(results, metric) for results in about for metric in metrics]
     if len(metrics) > 2:  # a column for each data set
         panels = [(results, metric) for metric in metrics for results in about]

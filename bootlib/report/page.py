@@ -1,57 +1,24 @@
-"""Results as HTML: the table of verdicts, and a self-contained report."""
+"""A self-contained HTML report: the answer, its figure, what was compared, and the doubts."""
 
 import base64
 import tempfile
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
 from bootlib.analysis.results import Results
-from bootlib.members import BUDGETS
+from bootlib.data import catalogue
+from bootlib.members import BUDGETS, CLASSIC, DEEP, Arm
 from bootlib.metrics import SCORES
-from bootlib.report import claims, figures, prose
-from bootlib.report.wording import effect
+from bootlib.report import answer, answer_figures, claims, figures, prose, verdict_table
+from bootlib.report.wording import METRICS, level
 
 
-def verdict_table(
-    about: Sequence[Results], figure: int | None = None, links: Mapping[int, str] | None = None
-) -> str:
-    """Each clause's verdict and deciding effect. With `links`, untested clauses are listed too."""
-    verdicts = [claims.verdicts(results) for results in about]
-    clauses = []
-    for clause in claims.CLAUSES:
-        if figure not in (None, clause.figure):
-            continue
-        rows = {}
-        for budget in clause.budgets:
-            rows[f"equal {budget}"] = [_cell(table, clause.name, budget) for table in verdicts]
-        if rows["equal epochs"] == rows.get("equal steps"):
-            rows = {"both budgets": rows["equal epochs"]}
-        if any(any(cells) for cells in rows.values()):
-            clauses.append((clause, rows))
-        elif links:
-            clauses.append((clause, {}))
-    titles = [
-        f"{results.title} (smoke run, not evidence)" if results.is_smoke else results.title
-        for results in about
-    ]
-    return str(_templates().verdicts(titles, clauses, links or {}))
-
-
-def _cell(verdicts: pd.DataFrame, clause: str, budget: str) -> dict[str, str] | None:
-    rows = verdicts[(verdicts.clause == clause) & (verdicts.budget == budget)]
-    if rows.empty:
-        return None
-    row = rows.iloc[0]
-    return {
-        "verdict": row.verdict,
-        "effect": effect(row).replace(", ", ",\N{NO-BREAK SPACE}"),
-        "place": prose.place(row),
-    }
+class Picture(NamedTuple):
+    title: str
+    png: str  # in base64
 
 
 def prepare(folder: Path) -> None:
@@ -63,39 +30,59 @@ def prepare(folder: Path) -> None:
 def write(results: Results, folder: Path) -> Path:
     prepare(folder)
     results.save(folder / "tables")
-    verdicts = claims.verdicts(results)
-    verdicts.to_csv(folder / "tables" / "verdicts.csv", index=False, float_format="%.6g")
-    images = {}
-    for title, figure in _draw(results).items():
-        path = folder / "figures" / f"{title.lower().replace(' ', '_')}.png"
-        figure.savefig(path.with_suffix(".pdf"))
-        figure.savefig(path)
-        images[title] = base64.b64encode(path.read_bytes()).decode()
-    page = _templates().report(
+    own = {"Ensemble size": answer_figures.sizes(results)}
+    if answer.judged_arms(results):
+        own["Answer"] = answer_figures.differences(results)
+    pictures = {title: _save(title, figure, folder) for title, figure in own.items()}
+
+    verdicts, of_the_paper = "", []
+    if results.name in catalogue.PAPER and len(table := claims.verdicts(results)):
+        table.to_csv(folder / "tables" / "verdicts.csv", index=False, float_format="%.6g")
+        verdicts = verdict_table.render([results])
+        of_the_paper = [_save(*each, folder) for each in _paper_figures(results).items()]
+
+    page = verdict_table.templates().report(
         results=results,
-        finding=prose.finding([results]),
-        figures=images,
-        verdicts=verdict_table([results]),
-        training=prose.training(results).to_html(index=False, border=0),
-        gap=prose.gap(results),
+        answer=answer.decide(results),
+        judged=len(answer.judged_arms(results)),
+        longer=[arm for arm in results.arms if prose.step_ratio(results, arm) > answer.LONGER],
+        metric=METRICS[results.main_metric],
+        pictures=pictures,
+        scores=_scores(results).to_html(index=False, border=0),
+        verdicts=verdicts,
+        of_the_paper=of_the_paper,
     )
     (folder / "index.html").write_text(page, encoding="utf-8")
     return folder / "index.html"
 
 
-def _draw(results: Results) -> dict[str, Figure]:
+def _save(title: str, figure: Figure, folder: Path) -> Picture:
+    path = folder / "figures" / f"{title.lower().replace(' ', '_')}.png"
+    figure.savefig(path.with_suffix(".pdf"))
+    figure.savefig(path)
+    return Picture(title, base64.b64encode(path.read_bytes()).decode())
+
+
+def _paper_figures(results: Results) -> dict[str, Figure]:
     command = results.manifest["command"].replace("export", "report", 1) + " --out DIR"
-    drawn = {
-        "Bootstrap minus deep ensemble": figures.headline([results], command),
-        "Members": figures.members(results, command),
-    }
+    drawn = {"Members": figures.members(results, command)}
     for budget in BUDGETS:
-        title = f"Ensemble size at equal {budget}"
-        drawn[title] = figures.curves([results], SCORES, budget, command=command)
-    drawn["Calibration"] = figures.calibration(results, "steps", command)
+        if results.family("bootstrap", budget):
+            title = f"Ensemble size at equal {budget}"
+            drawn[title] = figures.curves([results], SCORES, budget, command=command)
+    if CLASSIC in results.arms:
+        drawn["Calibration"] = figures.calibration(results, "steps", command)
     return drawn
 
 
-def _templates() -> Any:
-    text = (Path(__file__).parent / "templates.html").read_text(encoding="utf-8")
-    return jinja2.Template(text, autoescape=True, trim_blocks=True).module
+def _scores(results: Results) -> pd.DataFrame:
+    def row(arm: Arm) -> dict[str, str]:
+        cells = {"Ensemble": answer.arm_name(results, arm)}
+        for metric in results.scores:
+            estimate = results.row("ensembles", arm, metric=metric, size=results.members)
+            cells[METRICS[metric]] = level(estimate)
+        if results.has_steps:
+            cells["Steps"] = f"{prose.steps(results, arm):,.0f}"
+        return cells
+
+    return pd.DataFrame(map(row, sorted(results.arms, key=lambda arm: arm != DEEP)))

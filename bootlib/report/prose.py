@@ -94,21 +94,28 @@ def steps(results: Results, arm: Arm) -> float:
 
 
 def step_ratio(results: Results, arm: Arm, other: Arm = DEEP) -> float:
+    if not results.has_steps:
+        return 1
     return steps(results, arm) / steps(results, other)
 
 
 def training(results: Results, arms: Sequence[Arm] = ()) -> pd.DataFrame:
     """How long each arm trained, and how well its members fit their own samples."""
-    rows = [
-        {
+    rows = []
+    for arm in arms or results.arms:
+        own = results.rows("members", arm)
+        row = {
             "Arm": str(arm),
             "Steps": f"{steps(results, arm):,.0f}",
             "× deep's steps": f"{step_ratio(results, arm):.2f}",
-            "Accuracy on own sample": f"{results.rows('members', arm).own_accuracy.mean():.1%}",
-            "Ensemble's test accuracy": f"{results.value(arm, 'accuracy'):.2%}",
         }
-        for arm in arms or results.arms
-    ]
+        if results.main_metric == "rmse":
+            row["RMSE on own sample"] = f"{own.own_rmse.mean():.4g}"
+            row["Ensemble's test RMSE"] = f"{results.value(arm, 'rmse'):.4g}"
+        else:
+            row["Accuracy on own sample"] = f"{own.own_accuracy.mean():.1%}"
+            row["Ensemble's test accuracy"] = f"{results.value(arm, 'accuracy'):.2%}"
+        rows.append(row)
     return pd.DataFrame(rows)
 
 

@@ -4,7 +4,6 @@ import pandas as pd
 
 from bootlib.analysis.results import Results
 from bootlib.members import DEEP, Arm
-from bootlib.metrics import SCORES
 from bootlib.report import prose
 from bootlib.report.wording import METRICS, direction, effect
 
@@ -12,8 +11,8 @@ from bootlib.report.wording import METRICS, direction, effect
 def comparison(results: Results, arm: Arm) -> str:
     """One arm beside the deep ensemble."""
     training = prose.training(results, [arm, DEEP])
-    rows = {name: [*training[name], ""] for name in ("Steps", "Accuracy on own sample")}
-    for metric in SCORES:
+    rows = {name: [*training[name], ""] for name in training.filter(regex="Steps|own")}
+    for metric in results.scores:
         style = ".2%" if metric == "accuracy" else ".4f"
         values = [format(results.value(each, metric), style) for each in (arm, DEEP)]
         difference = ""

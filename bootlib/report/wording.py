@@ -1,5 +1,6 @@
 """Numbers and outcomes in words. All are plain text."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,6 +18,10 @@ METRICS = {
     "class_ece": "Class-conditional ECE",
     "sce": "SCE",
     "tace": "TACE",
+    "rmse": "RMSE",
+    "crps": "CRPS",
+    "coverage": "Coverage of 90% intervals",
+    "width": "Width of 90% intervals",
 }
 
 
@@ -28,7 +33,7 @@ def effect(row: Any, signed: bool = True) -> str:
         digits = 2
         unit = " points" if signed else "%"
     else:
-        digits = _digits(high - low)
+        digits = max(digits_for(high - low), 2)
         unit = ""
     sign = "+" if signed else ""
     text = f"{value:{sign}z.{digits}f}{unit}"
@@ -37,14 +42,18 @@ def effect(row: Any, signed: bool = True) -> str:
     return text.replace("-", "−")
 
 
-def _digits(width: float) -> int:
+def digits_for(width: float) -> int:
     """Enough decimals for two digits of an interval's width."""
     if not width > 0:
         return 4
-    for digits in (2, 3, 4):
-        if width >= 10.0 ** (1 - digits):
-            return digits
-    return 5
+    return min(max(1 - math.floor(math.log10(width)), 0), 12)
+
+
+def level(row: Any) -> str:
+    """A value, to the digits that its interval supports."""
+    if row.metric in ("accuracy", "coverage"):
+        return f"{row.value:.{digits_for(100 * (row.high - row.low))}%}"
+    return f"{row.value:,.{digits_for(row.high - row.low)}f}".replace("-", "−")
 
 
 def direction(row: Any, up: str = "higher", down: str = "lower", neither: str = UNRESOLVED) -> str:

@@ -3,14 +3,10 @@ import runpy
 
 import numpy as np
 import pytest
-from helpers import (
-    ROOT,
-)
+from helpers import ROOT
 from scipy import stats
 
-from bootlib import (
-    metrics,
-)
+from bootlib import metrics
 from bootlib.analysis import tables
 from bootlib.analysis.intervals import Estimate, size_curve, subsets
 
@@ -25,6 +21,7 @@ def ensemble(members, examples=200, seed=0):
 @pytest.mark.parametrize(
     "case", ["equal diversity", "unequal diversity", "members of uneven quality"]
 )
+@pytest.mark.slow
 def test_intervals_cover_the_truth(case):
     shares = coverage(case, trials=1000)
     assert 0.92 <= shares["accuracy"] <= 0.98

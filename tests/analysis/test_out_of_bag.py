@@ -1,8 +1,6 @@
 import numpy as np
 
-from bootlib import (
-    metrics,
-)
+from bootlib import metrics
 from bootlib.analysis.out_of_bag import OutOfBag
 
 

@@ -1,11 +1,7 @@
 import pandas as pd
 import pytest
 
-from bootlib import (
-    Arm,
-    Results,
-    recipes,
-)
+from bootlib import Arm, Results, recipes
 from bootlib.analysis import results
 from bootlib.members import Member, paper_arms
 

@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
 
-from bootlib import (
-    metrics,
-)
+from bootlib import metrics
 from bootlib.analysis import temperature
 
 

@@ -1,15 +1,9 @@
 from dataclasses import replace
 
-from helpers import (
-    toy_arrays,
-    train_here,
-    train_plan,
-)
+import pytest
+from helpers import toy_arrays, train_here, train_plan
 
-from bootlib import (
-    Study,
-    metrics,
-)
+from bootlib import Study, metrics
 from bootlib.chapters import out_of_bag
 from bootlib.members import CLASSIC, EQUAL_STEPS
 
@@ -30,6 +24,7 @@ def test_one_voter_has_the_bias_of_one_member(trained):
     assert bias["low"] < expected < bias["high"]
 
 
+@pytest.mark.slow
 def test_out_of_bag_is_at_chance_on_memorised_random_labels():
     study = Study("fashion_sample", "smoke", epochs=25)
     plan = replace(study.plan(CLASSIC), data=study.data.with_label_noise(0.9, 0))

@@ -3,10 +3,7 @@ from dataclasses import asdict
 import pandas as pd
 import pytest
 
-from bootlib import (
-    Results,
-    Study,
-)
+from bootlib import Results, Study
 from bootlib.chapters import regimes
 from bootlib.members import CLASSIC
 

@@ -1,8 +1,6 @@
 import numpy as np
 
-from bootlib import (
-    chapters,
-)
+from bootlib import chapters
 from bootlib.chapters import shift
 from bootlib.data import corruptions
 

@@ -4,9 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bootlib import (
-    Results,
-)
+from bootlib import Results
 from bootlib.analysis.intervals import Estimate
 from bootlib.chapters.temperature import answer, worth
 from bootlib.members import EQUAL_STEPS

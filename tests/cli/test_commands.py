@@ -4,19 +4,13 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from helpers import (
-    SMOKE,
-    run,
-)
+from helpers import SMOKE, houses, run, trained_here
 from sklearn.metrics import accuracy_score, log_loss
 
-from bootlib import (
-    Arm,
-    Results,
-    cli,
-)
+from bootlib import Arm, Results, claims, cli
 
 
+@pytest.mark.slow
 def test_train_reuses_what_the_store_has():
     first, second = (
         run("train", *SMOKE, "--fraction", "0,7", "--members", members, "--json")
@@ -112,3 +106,26 @@ def test_slurm_flag_without_slurm(monkeypatch, capsys):
     monkeypatch.setattr(shutil, "which", lambda name: None)
     assert cli.main(["study", *SMOKE, "--slurm"]) == 1
     assert "--slurm needs Slurm" in capsys.readouterr().err
+
+
+def test_an_export_takes_the_finished_arms_and_names_the_others(tmp_path, capsys):
+    trained_here("fashion_sample", "smoke")
+    assert cli.main(["export", *SMOKE, "--out", str(tmp_path)]) == 0
+    assert "not finished: bootstrap 0.7, equal epochs;" in capsys.readouterr().err
+    exported = Results.load(tmp_path / "smoke/fashion_sample")
+    assert exported.arms == [Arm(), Arm("bootstrap")]
+    assert len(exported.manifest["missing_arms"]) == 13
+    assert set(claims.verdicts(exported).clause) == {"C1a", "C1b"}
+
+
+@pytest.mark.slow
+def test_a_report_on_a_table_with_chosen_arms(tmp_path, capsys):
+    houses().to_csv(tmp_path / "houses.csv", index=False)
+    words = ["report", "--dataset", str(tmp_path / "houses.csv"), "--target", "price"]
+    words += ["--model", "tree", "--scheme", "subsample", "--fraction", "50%", "0,8"]
+    assert cli.main([*words, "--workers", "1", "--out", str(tmp_path / "out")]) == 0
+    out, err = capsys.readouterr()
+    assert out.startswith(("Bag:", "Do not bag:", "Too close to call:"))
+    assert "regression, 96 of 96 training rows" in err
+    names = [arm.name for arm in Results.load(tmp_path / "out/tables").arms]
+    assert names == ["deep ensemble", "subsample 0.5", "subsample 0.8"]

@@ -1,9 +1,6 @@
 import pytest
 
-from bootlib import (
-    Results,
-    cli,
-)
+from bootlib import Results, cli
 
 
 @pytest.mark.parametrize("doctored", [None, "members", "ensembles"])

@@ -1,16 +1,9 @@
 import numpy as np
 import pytest
-from helpers import (
-    CLEAN,
-    changed,
-    load_npz,
-    write_folder,
-)
+import torch
+from helpers import CLEAN, changed, load_npz, write_folder
 
-from bootlib import (
-    BootlibError,
-    Study,
-)
+from bootlib import BootlibError, Study
 from bootlib.data import sources
 
 FORMS = {
@@ -55,7 +48,7 @@ def test_a_missing_test_split_is_made_and_reported(tmp_path):
         (changed("y_train", lambda y: y * np.nan), "y_train holds NaN"),
         (changed("x_test", lambda x: x / 255), "pixel ranges differ"),
         (changed("x", lambda x: x / 100 - 1), "x_train runs from -1"),
-        (changed("x", lambda x: x.reshape(len(x), -1)), "x_train has shape"),
+        (changed("x", lambda x: x[:, 0, 0, 0]), "x_train has shape"),
         (changed("x", lambda x: x[:, :4]), "--size"),
         (changed("x_test", lambda x: x[:, :8]), "--size"),
         (changed("y", lambda y: np.ones((len(y), 3))), "not one-hot"),
@@ -85,3 +78,16 @@ def test_the_held_out_images_do_not_depend_on_the_class_names():
 def test_a_missing_label_is_not_a_class(missing):
     with pytest.raises(BootlibError, match="y_train holds NaN, missing"):
         Study(changed("y", lambda y: np.array(["a", "b", missing], object)[y]), "smoke")
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_tensors_are_arrays(dtype):
+    tensors = {name: torch.tensor(values) for name, values in CLEAN.items()}
+    for name in ("x_train", "x_test"):
+        tensors[name] = list(tensors[name].to(dtype).requires_grad_())
+    assert sources.load(tensors).fingerprint == sources.load(CLEAN).fingerprint
+
+
+def test_a_range_that_rounding_ruins_is_named():
+    assert "rounded to 8 bits" in sources.load(changed("x", lambda x: x / 25500)).note
+    assert not sources.load(changed("x", lambda x: x / 256)).note

@@ -1,8 +1,6 @@
 import numpy as np
 import pytest
-from helpers import (
-    toy_arrays,
-)
+from helpers import toy_arrays
 
 from bootlib.data import corruptions
 

@@ -1,7 +1,5 @@
 import numpy as np
-from helpers import (
-    toy_arrays,
-)
+from helpers import toy_arrays
 
 from bootlib.data import sources
 

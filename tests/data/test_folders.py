@@ -1,20 +1,15 @@
 import shutil
+import struct
 import unicodedata
+import zlib
 
 import numpy as np
 import pytest
-from helpers import (
-    CLEAN,
-    changed,
-    load_npz,
-    write_folder,
-)
+from helpers import CLEAN, changed, load_npz, write_folder
 from PIL import ExifTags, Image
 
-from bootlib import (
-    BootlibError,
-)
-from bootlib.data import arrays, folders, sources
+from bootlib import BootlibError
+from bootlib.data import limits, pictures, sources
 
 FORMS = {
     "channels first": changed("x", lambda x: x.transpose(0, 3, 1, 2)),
@@ -69,9 +64,9 @@ def test_an_unreadable_image_is_named(tmp_path):
 
 
 def test_large_data_is_refused_before_it_is_loaded(tmp_path, monkeypatch):
-    monkeypatch.setattr(arrays, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 10_000)
     monkeypatch.setattr(np, "load", None)
-    monkeypatch.setattr(folders, "_pixels", None)
+    monkeypatch.setattr(pictures, "pixels", None)
     np.savez_compressed(tmp_path / "zeros.npz", **changed("x", np.zeros_like))
     for path in (tmp_path / "zeros.npz", write_folder(tmp_path / "folder")):
         with pytest.raises(BootlibError, match="the limit is"):
@@ -123,3 +118,67 @@ def test_a_photo_counts_as_it_is_shown(size, tmp_path):
     else:
         with pytest.raises(BootlibError, match="--size"):
             sources.load(tmp_path)
+
+
+def deep_png(path):
+    """16-bit colour, which Pillow reads but cannot write."""
+
+    def chunk(kind, content):
+        check = struct.pack(">I", zlib.crc32(kind + content))
+        return struct.pack(">I", len(content)) + kind + content + check
+
+    rows = (b"\0" + np.full(36, 4095, ">u2").tobytes()) * 9
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 12, 9, 16, 2, 0, 0, 0))
+    body = chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + header + body)
+
+
+def deep_ppm(path):
+    path.write_bytes(b"P6 12 9 65535\n" + np.full(324, 4095, ">u2").tobytes())
+
+
+def animation(path):
+    frames = [Image.new("RGB", (12, 9), colour) for colour in ("red", "blue")]
+    frames[0].save(path, save_all=True, append_images=frames[1:])
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "cause"),
+    [
+        ("a.png", deep_png, "more than 8 bits"),
+        ("a.ppm", deep_ppm, "more than 8 bits"),
+        ("a.tif", Image.new("I;16", (12, 9)).save, "more than 8 bits"),
+        *((f"a.{kind}", animation, "2 frames") for kind in ("gif", "png", "tif", "webp")),
+    ],
+)
+def test_an_image_that_would_be_read_in_part_is_refused(name, write, cause, tmp_path):
+    write(write_folder(tmp_path) / "train/0" / name)
+    with pytest.raises(BootlibError, match=f"{name}.*{cause}"):
+        sources.load(tmp_path)
+
+
+def test_every_file_is_used_or_counted(tmp_path):
+    clean = sources.load(write_folder(tmp_path))
+    for file in list(tmp_path.glob("train/*/*.png"))[::2]:
+        file.rename(file.with_suffix(""))
+    Image.new("RGB", (12, 9)).save(tmp_path / "train/loose.png")
+    (tmp_path / "test/0/notes").write_text("stray")
+    (tmp_path / "test/.DS_Store").write_text("stray")
+    data = sources.load(tmp_path)
+    assert data.fingerprint == clean.fingerprint
+    assert data.note == "Not used: 2 other files (test/0/notes, train/loose.png), 1 hidden item."
+
+
+@pytest.mark.parametrize("kind", ["png", "tif", "webp"])
+def test_orientation_counts_alike_in_every_format(kind, tmp_path):
+    clean = sources.load(write_folder(tmp_path))
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    upright = Image.open(tmp_path / "train/0/0.png").copy()
+    (tmp_path / "train/0/0.png").unlink()
+    path = tmp_path / f"train/0/0.{kind}"
+    upright.transpose(Image.Transpose.ROTATE_90).save(path, exif=exif, lossless=True)
+    assert sources.load(tmp_path).fingerprint == clean.fingerprint
+    upright.save(path, exif=exif, lossless=True)
+    with pytest.raises(BootlibError, match=r"is 9×12.*--size"):
+        sources.load(tmp_path)

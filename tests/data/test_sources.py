@@ -10,15 +10,10 @@ import threading
 
 import numpy as np
 import pytest
-from helpers import (
-    ROOT,
-    toy_arrays,
-)
+from helpers import ROOT, toy_arrays, write_folder
 from torchvision import datasets
 
-from bootlib import (
-    BootlibError,
-)
+from bootlib import BootlibError
 from bootlib.data import catalogue, sources
 
 
@@ -117,3 +112,13 @@ def test_the_embedded_sample():
     assert list(np.bincount(data.train.y)) == [600] * 10
     assert list(np.bincount(data.test.y)) == [200] * 10
     assert (ROOT / "bootlib/data/sample/fashion_sample.npz").stat().st_size < 4e6
+
+
+def test_a_name_that_became_a_number_never_opens_another_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("2024", "2024_01", "007", "7"):
+        write_folder(tmp_path / name)
+    assert sources.load(2024).name == "2024/"
+    for number, remedy in ((202401, r"\./2024_01"), (7, r"\./007 or \./7")):
+        with pytest.raises(BootlibError, match=f"papermill.*{remedy}"):
+            sources.load(number)

@@ -10,21 +10,9 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from helpers import (
-    SMOKE,
-    assert_same_members,
-    run,
-    start,
-    stored,
-    train_here,
-    wait_for,
-)
+from helpers import SMOKE, assert_same_members, run, start, stored, train_here, wait_for
 
-from bootlib import (
-    Arm,
-    BootlibError,
-    Study,
-)
+from bootlib import Arm, BootlibError, Study
 
 pytestmark = pytest.mark.slow
 ARM = Arm("bootstrap", 0.7)

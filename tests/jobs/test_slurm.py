@@ -5,19 +5,9 @@ import shutil
 import subprocess
 
 import pytest
-from helpers import (
-    SMOKE,
-    assert_same_members,
-    run,
-    stored,
-    train_here,
-    wait_for,
-)
+from helpers import SMOKE, assert_same_members, run, stored, train_here, wait_for
 
-from bootlib import (
-    Arm,
-    Study,
-)
+from bootlib import Arm, Study
 from bootlib.jobs import slurm
 
 ARM = Arm("bootstrap", 0.632)

@@ -3,18 +3,9 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import (
-    ROOT,
-    stored,
-    train_here,
-)
+from helpers import ROOT, stored, train_here
 
-from bootlib import (
-    Arm,
-    BootlibError,
-    Study,
-    metrics,
-)
+from bootlib import Arm, BootlibError, Study, metrics
 from bootlib.jobs.store import Store
 from bootlib.train import Trainer, load_weights
 

@@ -3,11 +3,7 @@ import itertools
 import numpy as np
 import pytest
 import torch
-from helpers import (
-    accuracy,
-    digits,
-    toy_run,
-)
+from helpers import accuracy, digits, toy_run
 
 
 @pytest.mark.parametrize(("optimizer", "lr"), [("sgd", 0.1), ("adam", 0.01), ("muon", 0.1)])
@@ -19,9 +15,9 @@ def test_every_optimiser_and_precision_learns_and_resumes_exactly(optimizer, lr,
     )
     assert accuracy(whole) > 0.5  # chance is 0.1
     list(itertools.islice(first.steps(), 7))
-    second.restore(first.state())
+    second.restore(first.states())
     list(second.steps())
-    np.testing.assert_array_equal(second.outputs()["test"], whole.outputs()["test"])
+    np.testing.assert_array_equal(second.fits()[0].outputs["test"], whole.fits()[0].outputs["test"])
     assert whole.optimizer.scaler.is_enabled() == (precision == torch.float16)
 
 
@@ -30,5 +26,5 @@ def test_an_overflow_in_the_first_fp16_step_leaves_no_trace():
     run.optimizer.scaler = torch.amp.GradScaler("cpu", init_scale=2.0**40)
     next(run.steps())
     assert not any(
-        value.any() for name, value in run.state().items() if name.endswith("momentum_buffer")
+        value.any() for name, value in run.states()[0].items() if name.endswith("momentum_buffer")
     )

@@ -1,20 +1,13 @@
 import json
+import re
 import sys
 
 import numpy as np
 import pytest
 import torch
-from helpers import (
-    run,
-    toy_arrays,
-    train_here,
-)
+from helpers import houses, run, stored, toy_arrays, train_here, trained_here
 
-from bootlib import (
-    Arm,
-    BootlibError,
-    Study,
-)
+from bootlib import Arm, BootlibError, Study
 from bootlib.train import Run, Trainer
 
 MODEL = """
@@ -43,6 +36,7 @@ def model(tmp_path):
     return path
 
 
+@pytest.mark.slow
 def test_a_model_file_trains_in_workers_and_edits_never_reuse_members(model, tmp_path):
     np.savez(tmp_path / "toy.npz", **toy_arrays())
     options = [
@@ -72,7 +66,7 @@ def test_dropout_resumes_exactly_and_an_edit_changes_the_key(model):
     study = Study(toy_arrays(), "smoke", 1, model=f"{model}:make", lr=0.01)
     (member,), trainer = study.plan().members_of(Arm()), Trainer(study.data, study.recipe, "cpu")
     whole = Run(trainer, member)
-    state = [whole.state() for _ in whole.steps()][2]
+    state = [whole.states() for _ in whole.steps()][2]
     (resumed := Run(trainer, member)).restore(state)
     list(resumed.steps())
     assert torch.equal(resumed.loss, whole.loss)
@@ -170,6 +164,7 @@ def test_a_model_that_cannot_train_is_named(model):
         Study(toy_arrays(), "smoke", model=f"{model}:make")
 
 
+@pytest.mark.slow
 def test_a_torchvision_model_takes_grey_images():
     study = Study(
         toy_arrays(shape=(8, 8)), "smoke", 1, model="torchvision.models:resnet18", epochs=1, lr=0.01
@@ -191,3 +186,123 @@ def test_a_torchvision_model_takes_grey_images():
 def test_a_bad_model_is_named(spec, cause):
     with pytest.raises(BootlibError, match=f"model {spec} .*{cause}"):
         Study(toy_arrays(), "smoke", model=spec)
+
+
+MASKED = """
+import torch
+from torch import nn
+class Masked(nn.Linear):
+    def forward(self, x):
+        import masks_of_model
+        return super().forward(x.flatten(1) / torch.from_numpy(masks_of_model.mask()))
+def make(): return Masked(192, 3)
+"""
+HELPERS = {
+    "in its code": "def mask(): return np.float32([{value}])",
+    "at its top level": "MASK = np.load('mask.npy')\ndef mask(): return MASK",
+    "in a file that it reads": "def mask(): return np.load('mask.npy')",
+}
+
+
+@pytest.mark.parametrize("where", HELPERS)
+def test_an_edit_to_an_array_changes_the_key(where, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (tmp_path / "masked.py").write_text(MASKED)
+    recipes = []
+    for value in (2, 2, 3):
+        helper = "import numpy as np\n" + HELPERS[where].format(value=value)
+        (tmp_path / "masks_of_model.py").write_text(helper)
+        np.save("mask.npy", np.float32([value]))
+        sys.modules.pop("masks_of_model", None)
+        recipes.append(Study(toy_arrays(), "smoke", model=f"{tmp_path}/masked.py:make").recipe)
+    assert recipes[0] == recipes[1] != recipes[2]
+
+
+NOTEBOOK = """
+from torch import nn
+WIDTH = 8
+def hidden(x): return x.relu()
+class Net(nn.Module):
+    def __init__(self, in_features, out_features):
+        super().__init__()
+        self.first, self.last = nn.Linear(in_features, WIDTH), nn.Linear(WIDTH, out_features)
+    def forward(self, x):
+        return self.last(hidden(self.first(x)))
+"""
+
+
+def from_a_notebook(code):
+    names = {"__name__": "__main__"}
+    exec(code, names)
+    return Study(houses(), "laptop", 2, target="price", model=names["Net"], workers=1)
+
+
+def test_a_notebooks_model_is_keyed_by_its_code_and_values():
+    edits = [("", ""), ("WIDTH = 8", "WIDTH = 9"), ("relu", "tanh"), ("(x)))", "(2 * x)))")]
+    recipes = [from_a_notebook(NOTEBOOK.replace(*edit)).recipe for edit in edits]
+    assert len(set(recipes)) == len(edits)
+    assert from_a_notebook(f"\n\n{NOTEBOOK}\nunrelated = 1").recipe == recipes[0]
+
+
+@pytest.mark.slow
+def test_a_notebooks_model_trains_in_a_worker():
+    study = from_a_notebook(NOTEBOOK)
+    table = houses(50, seed=1)
+    errors = study.ensemble(Arm()).predict(table) - table.price
+    assert errors.std() < table.price.std() / 3
+
+
+RANDOM = """
+import random
+import numpy as np
+import torch
+from torch import nn
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.blocks = nn.ModuleList([nn.Linear(192, 192) for _ in range(3)])
+        self.out = nn.Linear(192, 3)
+    def forward(self, x):
+        x = x.flatten(1)
+        if self.training:
+            x = x * random.gauss(1, 0.1) * np.random.normal(1, 0.1)
+        for block in self.blocks:
+            if not self.training or torch.rand(()) < 0.4:
+                x = x + 0.1 * block(x)
+        return self.out(x)
+"""
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam", "adamw"])
+def test_any_generator_and_skipped_layers_resume_exactly(optimizer, model):
+    model.write_text(RANDOM)
+    options = {"model": f"{model}:Net", "optimizer": optimizer, "lr": 0.001}
+    study = Study(toy_arrays(), "smoke", 1, **options)
+    assert study.recipe == Study(toy_arrays(), "smoke", 1, **options).recipe
+    train_here(study, Arm())
+    (member,), (whole,) = study.plan().members_of(Arm()), stored(study, Arm())
+    trainer = Trainer(study.data, study.recipe, "cpu")
+    first = Run(trainer, member)
+    next(first.steps())
+    states = first.states()
+    second = Run(trainer, member)
+    second.restore(states)
+    list(second.steps())
+    np.testing.assert_array_equal(second.fits()[0].outputs["test"], whole.outputs("test"))
+
+
+def test_a_last_sigmoid_is_named_before_and_after_training(model, capsys):
+    model.write_text(LINEAR + "def make(): return net().append(nn.Sigmoid())")
+    study = trained_here(toy_arrays(), "smoke", 2, model=f"{model}:make")
+    assert "ends in a sigmoid" in capsys.readouterr().err
+    assert "look like probabilities" in study.results(Arm()).manifest["warnings"][0]
+
+
+def test_an_error_shows_the_users_line_and_none_of_ours(model):
+    model.write_text(MODEL.replace('print("a model may print")', "assert len(x) == 2, 'too many'"))
+    study = Study(toy_arrays(), "smoke", 1, model=f"{model}:make")
+    with pytest.raises(BootlibError, match="AssertionError: too many") as error:
+        train_here(study, Arm())
+    assert re.findall(r'File "(.*)", line (\d+)', str(error.value)) == [(str(model), "11")]

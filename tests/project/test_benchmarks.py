@@ -1,9 +1,11 @@
 import subprocess
 import sys
 
+import pytest
 from helpers import ROOT
 
 
+@pytest.mark.slow
 def test_the_gpu_benchmark_rehearses_on_a_cpu():
     command = [
         sys.executable,

@@ -27,6 +27,7 @@ def commands(page):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.stem
 )
+@pytest.mark.slow
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(recipes.BASE, "laptop", recipes.BASE["smoke"])

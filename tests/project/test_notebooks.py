@@ -40,6 +40,7 @@ def test_notebooks_are_generated_from_their_sources(source):
     assert not any(cell.get("outputs") for cell in generated.cells)
 
 
+@pytest.mark.slow
 def test_the_documented_command_in_a_terminal_then_again_from_the_root(tmp_path):
     ours, theirs = pty.openpty()
     command = [
@@ -89,6 +90,7 @@ def test_the_documented_command_in_a_terminal_then_again_from_the_root(tmp_path)
         ("size.ipynb -p members 5 -p train false", "Add: -p train true"),
     ],
 )
+@pytest.mark.slow
 def test_bad_parameters_stop_the_notebook(words, message, tmp_path):
     name, *parameters = words.split()
     result = papermill(name, tmp_path / "out.ipynb", *parameters, *SMALL[:6])
@@ -97,6 +99,7 @@ def test_bad_parameters_stop_the_notebook(words, message, tmp_path):
     assert not (tmp_path / "store").exists()
 
 
+@pytest.mark.slow
 def test_a_section_trains_when_told_to(tmp_path):
     result = papermill("mechanism.ipynb", tmp_path / "out.ipynb", "-p", "train", "true", *SMALL)
     assert result.returncode == 0, result.stderr

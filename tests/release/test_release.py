@@ -1,5 +1,7 @@
 """The two promises: a release's programs keep working, and what it stored still opens."""
 
+import numpy as np
+from bootlib import Arm, BootlibError, Results, Study
 import json
 import os
 import shutil
@@ -74,3 +76,34 @@ def test_notebooks_keep_their_parameters(name):
 def test_the_pinned_files_are_small():
     files = [path for path in RELEASE.rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files) < 1e6
+
+
+@pytest.mark.parametrize(
+    ("file", "edit", "missing"),
+    [
+        ("net_helper.py", ("", ""), 0),
+        ("net_helper.py", ("2.0", "2.1"), 1),  # which that release did not see
+        ("net.py", ("0.1", "0.2"), 1),  # which the logits do not show
+    ],
+)
+def test_a_users_member_is_found_only_while_its_model_is_unchanged(
+    file, edit, missing, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(shutil.copytree(RELEASE, tmp_path / "user"))
+    monkeypatch.syspath_prepend(Path.cwd())
+    sys.modules.pop("net_helper", None)
+    Path(file).write_text(Path(file).read_text().replace(*edit))
+    rng, labels = np.random.RandomState(0), np.arange(150) % 3
+    images = (rng.randint(200, size=(150, 8, 8)) + 12 * labels[:, None, None]).astype(np.uint8)
+    arrays = {"x_train": images, "y_train": labels}
+    study = Study(arrays, "smoke", 1, model="net.py:make", lr=0.01, store="store")
+    assert len(study.plan(Arm("bootstrap")).missing()) == missing
+
+
+@pytest.mark.parametrize("table", ["members", "ensembles", "differences"])
+def test_a_released_table_that_was_cut_is_refused(table, tmp_path):
+    folder = shutil.copytree(RELEASE / "tables/smoke/fashion_sample", tmp_path / "tables")
+    lines = (folder / f"{table}.csv").read_text().splitlines(keepends=True)
+    (folder / f"{table}.csv").write_text("".join(lines[: len(lines) // 2]))
+    with pytest.raises(BootlibError, match="is damaged"):
+        Results.load(folder)

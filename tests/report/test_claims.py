@@ -1,16 +1,14 @@
 import math
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from bootlib import (
-    Arm,
-    Results,
-)
+from bootlib import Arm, Results, metrics
 from bootlib.analysis import tables
 from bootlib.members import paper_arms
-from bootlib.report import claims, prose, wording
+from bootlib.report import claims, prose
 from bootlib.report.rules import CONTRADICTED, SUPPORTED, UNRESOLVED
 
 
@@ -43,12 +41,12 @@ def made_up(value, name="cifar100", se=1e-6, draws=lambda f: -math.log(1 - f), s
         base = 1e4 * (draws(arm.fraction) if arm.fraction < 1 else 1)
         steps = base if arm.budget == "epochs" else 1e4
         members += [
-            tables.columns(arm) | {"draws": base + x, "steps": steps}
+            asdict(arm) | {"draws": base + x, "steps": steps}
             for x in rng.permutation([spread, -spread] * 5)
         ]
         for size in range(1, 11):
-            for metric in wording.METRICS:
-                row = tables.columns(arm) | {"size": size, "metric": metric, "se": se, "df": 50}
+            for metric in metrics.all_terms(np.eye(2), np.arange(2)):
+                row = asdict(arm) | {"size": size, "metric": metric, "se": se, "df": 50}
                 levels.append(row | {"value": (own := value(arm, size, metric))})
                 for against, (other, at) in tables.references(arm, size).items():
                     if at and (other, at) != (arm, size):

@@ -1,8 +1,6 @@
 import pytest
 
-from bootlib import (
-    figures,
-)
+from bootlib import figures
 from bootlib.analysis import results
 
 

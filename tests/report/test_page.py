@@ -1,17 +1,11 @@
 import html
 import re
 
-from helpers import (
-    toy_arrays,
-    train_here,
-)
+import numpy as np
+import pytest
+from helpers import ROOT, toy_arrays, train_here
 
-from bootlib import (
-    Arm,
-    Results,
-    Study,
-    report,
-)
+from bootlib import Arm, Results, Study, report
 
 
 def test_a_report_is_self_contained_and_names_stay_text(smoke, tmp_path):
@@ -22,17 +16,22 @@ def test_a_report_is_self_contained_and_names_stay_text(smoke, tmp_path):
     assert "<script>" not in page
     assert name in html.unescape(page)
     sources = re.findall(r'(?:src|href)="(.{10})', page)
-    assert sources == ["data:image"] * 5
-    assert (
-        len(list(tmp_path.glob("figures/*.pdf"))) == len(list(tmp_path.glob("figures/*.png"))) == 5
-    )
+    assert sources == ["data:image"] * 2
+    assert len(list(tmp_path.glob("figures/*.pdf"))) == 2
+    assert len(list(tmp_path.glob("figures/*.png"))) == 2
+    assert "Nixon" not in page
+
+
+@pytest.mark.slow
+def test_the_papers_data_sets_also_get_its_clauses(tmp_path):
+    page = report.write(Results.load(ROOT / "book/results/laptop/cifar10"), tmp_path).read_text()
+    assert page.index("Do not bag") < page.index("C1a")
+    assert len(list(tmp_path.glob("figures/*.pdf"))) == 6
     assert (tmp_path / "tables/verdicts.csv").exists()
 
 
 def test_a_report_carries_the_reasons_to_doubt_it(smoke, tmp_path):
-    blank = {
-        name: 0 * values if name[0] == "x" else values for name, values in toy_arrays().items()
-    }
+    blank = toy_arrays() | {"x_test": np.zeros((30, 8, 8, 3), np.uint8)}
     study = Study(blank, "laptop", 2, epochs=1)
     train_here(study, Arm())
     few, guess = warnings = study.results(Arm()).manifest["warnings"]

@@ -1,0 +1,86 @@
+"""100 small bagged networks: bootlib against scikit-learn's BaggingRegressor(MLPRegressor).
+
+Both train two hidden layers of 64 on 927 rows of 8 features, with Adam, batch 32 and 40 epochs,
+and then predict 1,000 test rows. Worker processes are started, and have done their imports,
+before the clock runs. bootlib's time includes writing every member to its store.
+"""
+
+import argparse
+import tempfile
+import time
+import warnings
+from dataclasses import replace
+
+import joblib
+from sklearn.datasets import make_friedman1
+from sklearn.ensemble import BaggingRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import root_mean_squared_error
+from sklearn.neural_network import MLPRegressor
+from sklearn.preprocessing import StandardScaler
+
+from bootlib import Arm, Study
+from bootlib.jobs import hardware, worker
+from bootlib.jobs.plan import Job
+from bootlib.jobs.store import Store
+
+ROWS, EPOCHS, BATCH = 927, 40, 32
+CLASSIC = Arm("bootstrap")
+MACHINE = hardware.choose("cpu")
+X, Y = make_friedman1(ROWS + 1000, n_features=8, noise=1, random_state=0)
+
+
+def ours(members):
+    arrays = {"x_train": X[:ROWS], "y_train": Y[:ROWS], "x_test": X[ROWS:], "y_test": Y[ROWS:]}
+    with tempfile.TemporaryDirectory() as root:
+        study = Study(arrays, "laptop", members, model="mlp-64-64", epochs=EPOCHS, batch_size=BATCH)
+        plan = replace(study.plan(CLASSIC), store=Store(root))
+        plan.store.prepare()
+        serve = joblib.delayed(worker.serve)([Job(plan, plan.all_members())], MACHINE, ignore)
+        joblib.Parallel(MACHINE.workers)([serve] * MACHINE.workers)
+        return root_mean_squared_error(plan.data.test.y, plan.predictions(CLASSIC).mean(0))
+
+
+def ignore(event):
+    pass
+
+
+def theirs(members, jobs, lr):
+    x = StandardScaler().fit(X[:ROWS]).transform(X)
+    mean, deviation = Y[:ROWS].mean(), Y[:ROWS].std()
+    network = MLPRegressor(
+        hidden_layer_sizes=(64, 64),
+        alpha=0,
+        batch_size=BATCH,
+        learning_rate_init=lr,
+        max_iter=EPOCHS,
+        n_iter_no_change=EPOCHS,  # so that it takes every step
+    )
+    bagging = BaggingRegressor(network, members, n_jobs=jobs, random_state=0)
+    bagging.fit(x[:ROWS], (Y[:ROWS] - mean) / deviation)
+    return root_mean_squared_error(Y[ROWS:], bagging.predict(x[ROWS:]) * deviation + mean)
+
+
+def timed(train, members, *settings):
+    train(2 * MACHINE.workers, *settings)  # starts the processes
+    started = time.perf_counter()
+    error = train(members, *settings)
+    return time.perf_counter() - started, error
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--members", type=int, default=100)
+    members = parser.parse_args().members
+    warnings.simplefilter("ignore", ConvergenceWarning)
+
+    seconds, error = timed(ours, members)
+    print(f"bootlib, {MACHINE}: {seconds:.2f} s, RMSE {error:.3f}")
+    # Its default rate, and our peak rate, which it would hold throughout.
+    trials = [(1, 0.001), (MACHINE.workers, 0.001), (MACHINE.workers, 0.01)]
+    times = []
+    for jobs, lr in dict.fromkeys(trials):
+        taken, error = timed(theirs, members, jobs, lr)
+        print(f"scikit-learn, n_jobs {jobs}, lr {lr:g}: {taken:.2f} s, RMSE {error:.3f}")
+        times.append(taken)
+    print(f"ratio {min(times) / seconds:.1f}")

@@ -1,0 +1,92 @@
+"""New examples to predict on, brought to the form of a data set's own."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bootlib.data import arrays, folders, limits, pictures
+from bootlib.data.dataset import Dataset
+from bootlib.messages import BootlibError, naming, say
+
+ARRAY_NAMES = ("x", "x_test", "test_images", "arr_0")
+
+
+class Examples(NamedTuple):
+    x: Any
+    ids: np.ndarray  # file names, row labels or positions
+
+
+def read(source: Any, data: Dataset, side: int | None) -> Examples:
+    """`source` is an array, a DataFrame, or the path of a table, an .npz, an image or a folder."""
+    if isinstance(source, str | Path):
+        path = Path(source).expanduser()
+        if not path.exists():
+            raise BootlibError(f"{path} does not exist. Check the path.")
+        if path.suffix.lower() == ".npz":
+            source = _array_in(path)
+        elif data.is_table:
+            with naming(path):
+                return _rows(path, data)
+        else:
+            return _files(path, data, side)
+    if data.is_table:
+        return _rows(source, data)
+    x = _images(arrays.array("x", source), data, side)
+    return Examples(x, np.arange(len(x)))
+
+
+def _array_in(path: Path) -> np.ndarray:
+    found = arrays.read_npz(path, ARRAY_NAMES)
+    names = [name for name in found if name.lower() in ARRAY_NAMES]
+    if len(names) != 1:
+        raise BootlibError(f"{path} holds {', '.join(found)}. Save the inputs as x, or as x_test.")
+    if len(found) > 1:
+        say(f"{path}: predicting on {names[0]} alone, of {', '.join(found)}.")
+    return found[names[0]]
+
+
+def _rows(source: Any, data: Dataset) -> Examples:
+    table: pd.DataFrame = data.schema.frame(source)
+    return Examples(data.schema.features(table), table.index.to_numpy())
+
+
+def _files(path: Path, data: Dataset, side: int | None) -> Examples:
+    files, root = [path], path.parent
+    if path.is_dir():
+        files, root = folders.images_in(path), path
+        if not files:
+            raise BootlibError(f"{path} holds no images.")
+        if unused := folders.left_out(path, files):
+            say(f"Not used: {', '.join(unused)}.")
+    limits.check_bytes(path, len(files) * int(np.prod(data.shape)))
+    is_grey = data.shape[2] == 1
+    images = []
+    for file in files:
+        if is_grey and not side and not pictures.header(file).is_grey:
+            raise BootlibError(f"{file} is in colour, and the training images are grey.")
+        images.append(pictures.pixels(file, is_grey, side))
+        _check_shape(str(file), images[-1].shape, data)
+    return Examples(np.stack(images), np.array([str(file.relative_to(root)) for file in files]))
+
+
+def _images(x: np.ndarray, data: Dataset, side: int | None) -> np.ndarray:
+    x = arrays.channels_last("x", x)
+    white = arrays.white("x", x)
+    if white < data.white and x.any():
+        raise BootlibError(
+            "x is in [0, 1], and the training images are in [0, 255]. Give it in their range."
+        )
+    x = arrays.to_bytes(x, white)
+    if side:
+        x = arrays.resize(x, side)
+    _check_shape("x", x.shape[1:], data)
+    return x
+
+
+def _check_shape(name: str, shape: tuple[int, ...], data: Dataset) -> None:
+    if shape != data.shape:
+        raise BootlibError(
+            f"{name} has images of the shape {shape}, and the training images have {data.shape}."
+        )

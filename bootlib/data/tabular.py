@@ -1,0 +1,235 @@
+"""From a user's table to features, a target and groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from bootlib import inputs
+from bootlib.data import columns, limits, table_files
+from bootlib.data.assemble import Given, Reading
+from bootlib.data.columns import CATEGORIES, DATES, NUMBERS
+from bootlib.data.table_files import spelling
+from bootlib.messages import BootlibError, counted, listed, some
+
+MAX_CATEGORIES = 50  # of one column; the rarer ones share an indicator
+Table: TypeAlias = pd.DataFrame | str | Path
+
+
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `Study` that say how to read a table."""
+
+    target: Any = None
+    test: Table | None = None
+    group: Any = None
+    drop: Sequence[Any] = ()
+    categorical: Sequence[Any] = ()
+    decimal: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise BootlibError(f"decimal must be a point or a comma, not {self.decimal!r}.")
+        for name in ("drop", "categorical"):
+            if isinstance(value := getattr(self, name), str | int):
+                object.__setattr__(self, name, [value])
+
+    def given(self) -> dict[str, Any]:
+        values = vars(self).items()
+        return {name: value for name, value in values if value is not None and np.size(value)}
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A table's features. Test rows and new rows are read by it, as the training rows were."""
+
+    kinds: dict[str, str]  # by column, in order
+    options: Options
+    is_named: bool = True  # an array's columns are known only by their positions
+
+    def features(self, table: Any) -> pd.DataFrame:
+        table = self.frame(table)
+        converted = {}
+        for name, kind in self.kinds.items():
+            values = columns.convert(table[find(table, name)], kind, self.options.decimal)
+            converted[name] = pd.Series(values, dtype=values.dtype)
+        return pd.DataFrame(converted)
+
+    def frame(self, table: Any) -> pd.DataFrame:
+        if isinstance(table, pd.DataFrame | str | Path):
+            table = _frame(table, list(self.kinds), self.options)
+            if self.is_named:
+                return table
+        else:
+            table = pd.DataFrame(inputs.array(table))
+        if table.shape[1] != len(self.kinds):
+            raise BootlibError(
+                f"There are {counted(table.shape[1], 'column')}, and the training rows have "
+                f"{len(self.kinds)}. Give an array shaped [rows, {len(self.kinds)}]."
+            )
+        return table.set_axis(list(self.kinds), axis=1)
+
+
+def read(source: Table, options: Options) -> Reading:
+    table = _frame(source, [options.target], options)
+    if options.target is None:
+        raise BootlibError(
+            f"Name the column to predict, with --target. The columns are {some(table, 30)}."
+        )
+    target = find(table, options.target)
+    set_aside = [target, *_find_all(table, options.drop)]
+    if options.group is not None:
+        set_aside.append(find(table, options.group))
+    if target in set_aside[1:]:
+        raise BootlibError(f"The target {target!r} cannot also be dropped, or be the group.")
+    features = table.drop(columns=set_aside)
+    schema = _schema(features, replace(options, test=None))
+
+    train = _given(table, schema, "the table")
+    notes = [_what_was_read(table, train, schema)]
+    test = None
+    if options.test is not None:
+        try:
+            test_table = _frame(options.test, [target], options)
+            test = _given(test_table, schema, "the test table")
+        except BootlibError as error:
+            raise BootlibError(f"In the test table: {error}") from None
+        notes.append(f"Test table: {_rows_read(test_table, test)}.")
+    unused = [f"column {name!r}" for name in table if name not in (*schema.kinds, *set_aside)]
+    return Reading(train, test, unused, notes + _remarks(train.x), schema, target)
+
+
+def of_arrays(reading: Reading, options: Options) -> Reading:
+    """The same reading, with two-dimensional `x` taken as tables."""
+    x = reading.train.x
+    is_named = isinstance(x, pd.DataFrame)
+    table = _frame(x if is_named else pd.DataFrame(x), [], options)
+    features = table.drop(columns=_find_all(table, options.drop))
+    if not is_named and options.drop:
+        raise BootlibError("drop needs named columns. Leave them out of the array instead.")
+    schema = replace(_schema(features, options), is_named=is_named)
+
+    def converted(given: Given) -> Given:
+        ids = given.x.index.to_numpy() if isinstance(given.x, pd.DataFrame) else None
+        return replace(given, x=schema.features(given.x), ids=ids)
+
+    train = converted(reading.train)
+    test = converted(reading.test) if reading.test else None
+    notes = [_what_was_read(table, train, schema), *_remarks(train.x)]
+    return replace(reading, train=train, test=test, notes=notes, schema=schema)
+
+
+def find(table: pd.DataFrame, name: object) -> str:
+    """The column that is meant, whatever the letter case."""
+    if str(name) in table:
+        return str(name)
+    matches = [column for column in table if spelling(column) == spelling(name)]
+    if len(matches) > 1:
+        raise BootlibError(f"{name!r} could be the column {' or '.join(matches)}. Match its case.")
+    if not matches:
+        hint = inputs.suggest(name, list(table))
+        if table.shape[1] == 1:
+            hint = " Columns must be parted by commas, semicolons, tabs or bars."
+        raise BootlibError(
+            f"There is no column {name!r}.{hint} The header reads: {some(table, 30)}."
+        )
+    return matches[0]
+
+
+def _find_all(table: pd.DataFrame, names: Sequence[Any]) -> list[str]:
+    """A name like "a,b" means two columns, unless one is called that."""
+    found = []
+    for name in map(str, names):
+        is_one = spelling(name) in map(spelling, table)
+        found += [find(table, part) for part in ([name] if is_one else name.split(","))]
+    return found
+
+
+def _frame(source: Table, names: list[Any], options: Options) -> pd.DataFrame:
+    if isinstance(source, pd.DataFrame):
+        table = source
+    else:
+        table = table_files.read(Path(source).expanduser(), names, options.encoding)
+    limits.check_cells(*table.shape)
+    table = table.rename(columns=str)
+    if table.columns.has_duplicates:
+        name = table.columns[table.columns.duplicated()][0]
+        raise BootlibError(f"Two columns are called {name!r}. Rename one.")
+    if table.empty:
+        raise BootlibError(f"There are no rows under the header {some(table)}.")
+    return table
+
+
+def _schema(features: pd.DataFrame, options: Options) -> Schema:
+    categorical = _find_all(features, options.categorical)
+    kinds = {}
+    for name, column in features.items():
+        if column.dtype.kind in "biuf":
+            is_empty = column.isna().all()
+        else:
+            is_empty = columns.text(column).isna().all()
+        if not is_empty:
+            kinds[name] = CATEGORIES if name in categorical else columns.kind(column)
+    if not kinds:
+        raise BootlibError("No column is left to predict from.")
+    return Schema(kinds, options)
+
+
+def _given(table: pd.DataFrame, schema: Schema, name: str) -> Given:
+    options = schema.options
+    target = table[find(table, options.target)]
+    kept = columns.text(target).notna().to_numpy()
+    if not kept.any():
+        raise BootlibError(f"The target {target.name!r} is missing in every row.")
+    # Blanked and not removed, so that errors count rows as the user does.
+    if not kept.all():
+        table = table.where(np.broadcast_to(kept[:, None], table.shape))
+    groups = None
+    if options.group is not None:
+        groups = columns.text(table[find(table, options.group)])[kept]
+        if groups.isna().any():
+            raise BootlibError(f"The group {groups.name!r} is missing in some rows. Fill it in.")
+        groups = groups.to_numpy(str)
+    return Given(
+        x=schema.features(table)[kept].reset_index(drop=True),
+        y=target[kept],
+        x_name=name,
+        y_name=f"the target {target.name!r}",
+        ids=table.index.to_numpy()[kept],
+        groups=groups,
+    )
+
+
+def _rows_read(table: pd.DataFrame, given: Given) -> str:
+    dropped = len(table) - len(given.x)
+    return f"{counted(len(table), 'row')}, {dropped or 'none'} dropped for lack of a target"
+
+
+def _what_was_read(table: pd.DataFrame, given: Given, schema: Schema) -> str:
+    parts = []
+    for kind in (NUMBERS, CATEGORIES, DATES):
+        if names := [name for name in schema.kinds if schema.kinds[name] == kind]:
+            shown = f" ({some(names)})" if schema.is_named else ""
+            parts.append(counted(len(names), f"{kind} column") + shown)
+    missing = int(given.x.isna().sum(axis=None))
+    parts.append(counted(missing, "missing value"))
+    return f"Read {_rows_read(table, given)}: {listed(parts)}."
+
+
+def _remarks(features: pd.DataFrame) -> list[str]:
+    remarks = []
+    for name, column in features.items():
+        if columns.looks_like_row_numbers(column.to_numpy()):
+            remarks.append(
+                f"Column {name!r} looks like row numbers or names: leave it out with --drop."
+            )
+        elif column.dtype == object and column.nunique() > MAX_CATEGORIES:
+            remarks.append(
+                f"Column {name!r} has {column.nunique():,} categories; "
+                f"all but the commonest {MAX_CATEGORIES - 1} count as one."
+            )
+    return remarks

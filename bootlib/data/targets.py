@@ -1,0 +1,96 @@
+"""Whether a target is classes or numbers, and its values as either."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bootlib.data import arrays, columns
+from bootlib.messages import BootlibError
+
+CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
+FEW_VALUES = 20  # whole numbers with no more values than this could be classes or quantities
+
+
+def clean(name: str, given: Any, task: str | None, decimal: str | None) -> np.ndarray:
+    """Numbers or strings. A table's column of text is read as numbers where it can be."""
+    if not isinstance(given, pd.Series) or given.dtype.kind in "biuf" or given.isna().any():
+        return arrays.targets(name, given)
+    text = columns.text(given)
+    if task == REGRESSION:
+        return columns.convert(given, columns.NUMBERS, decimal)
+    is_truth = text.str.lower().isin(columns.TRUTH).all()
+    is_code = text.str.fullmatch(r"0\d+|\+\d+").any()  # as a number, 007 would lose its zeros
+    if is_truth or columns.kind(given) != columns.NUMBERS:
+        return arrays.targets(name, text)
+    if task == CLASSIFICATION and (is_code or not text.str.fullmatch(columns.NUMBER).all()):
+        return arrays.targets(name, text)
+    return columns.convert(given, columns.NUMBERS, decimal)
+
+
+def decide(name: str, y: np.ndarray, is_table: bool) -> str:
+    """The task that the target implies."""
+    if y.dtype.kind in "Ub":
+        return CLASSIFICATION
+    is_whole = (y % 1 == 0).all()
+    values = len(np.unique(y))
+    if is_whole and (values <= 2 or not is_table):
+        return CLASSIFICATION
+    if not is_table:
+        raise BootlibError(
+            f"{name} holds fractions. Labels must be whole numbers or strings; to predict "
+            "numbers, pass --task regression."
+        )
+    if is_whole and values <= FEW_VALUES:
+        raise BootlibError(
+            f"{name} holds {values} different whole numbers, which could be classes or "
+            "quantities. Pass --task classification or --task regression."
+        )
+    return REGRESSION
+
+
+def as_numbers(name: str, y: np.ndarray) -> np.ndarray:
+    if y.dtype.kind == "U":
+        raise BootlibError(f"{name} holds text, such as {str(y[0])!r}. Regression needs numbers.")
+    return y.astype(np.float64) + 0.0  # -0.0 becomes 0.0
+
+
+def as_labels(name: str, y: np.ndarray) -> np.ndarray:
+    if y.dtype.kind in "Ub":
+        return y
+    if (y % 1 != 0).any():
+        raise BootlibError(f"{name} holds fractions. Classes must be whole numbers or strings.")
+    return y.astype(np.int64)
+
+
+def classes(name: str, labels: np.ndarray) -> tuple[Any, ...]:
+    """The user's own labels, in the order of their names."""
+    found = sorted(np.unique(labels).tolist(), key=lambda label: _natural_order(str(label)))
+    if len(found) < 2:
+        raise BootlibError(
+            f"{name} has only one class, {str(found[0])!r}. A study needs at least two."
+        )
+    return tuple(found)
+
+
+def class_numbers(name: str, labels: np.ndarray, known: tuple[Any, ...]) -> np.ndarray:
+    number_of = {_name(label): number for number, label in enumerate(known)}
+    try:
+        return np.array([number_of[_name(label)] for label in labels.tolist()])
+    except KeyError as unseen:
+        raise BootlibError(
+            f"{name} has the class {unseen}, which the training set lacks. Add or remove it."
+        ) from None
+
+
+def _name(label: object) -> str:
+    """One split's True is another's 1."""
+    return str(int(label)) if isinstance(label, bool) else str(label)
+
+
+def _natural_order(label: str) -> tuple[int, int, str]:
+    """Folders named 2 and 10 must sort like the labels 2 and 10."""
+    if re.fullmatch(r"-?\d+", label):
+        return 0, int(label), label
+    return 1, 0, label

@@ -1,0 +1,243 @@
+"""A hash of what a user's model depends on, so that an edit never reuses old members.
+
+It errs towards retraining. It takes in the whole of each of the user's own source files that the
+model's code imports, the values at the top level of those files, and the data files that the model
+opens. Code with no file, as in a notebook, counts by its instructions and the values that it names.
+"""
+
+import ast
+import dis
+import hashlib
+import importlib.util
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from pathlib import Path
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from bootlib.learners.user_code import is_own
+
+PLAIN = (type(None), bool, int, float, complex, str, bytes, range, slice, np.generic)
+LIBRARIES = {"bootlib", "numpy", "scipy", "sklearn", "torch", *sys.stdlib_module_names}
+SYSTEM_FOLDERS = ("/dev/", "/etc/", "/proc/", "/sys/", "/usr/")
+BOOKKEEPING = ("_abc_impl", "_sklearn_auto_wrap_output_keys")  # that Python or a library adds
+
+
+class Fingerprint:
+    def __init__(self) -> None:
+        self.files: dict[str, str] = {}  # each one's checksum, by path
+        self._digest = hashlib.sha256()
+        self._seen: dict[int, object] = {}  # the objects are held, so that no id comes twice
+
+    def hex(self) -> str:
+        """Where the files lie does not count."""
+        digest = self._digest.copy()
+        digest.update("".join(sorted(self.files.values())).encode())
+        return digest.hexdigest()[:16]
+
+    def add(self, value: Any, surely_used: bool = True) -> None:
+        """A value that only shares a file with the model, such as a logger, may count by type."""
+        self._write(type(value).__name__)
+        if isinstance(value, PLAIN):
+            self._write(repr(value))
+        elif isinstance(value, set | frozenset):
+            self._write(sorted(map(repr, value)))
+        elif id(value) not in self._seen:
+            self._seen[id(value)] = value
+            self._add_object(value, surely_used)
+
+    def add_file(self, path: str | Path) -> None:
+        self.files[str(Path(path).resolve())] = checksum(path)
+
+    def _add_object(self, value: Any, surely_used: bool) -> None:
+        if isinstance(value, ModuleType):
+            self._add_module(value)
+        elif isinstance(value, FunctionType | type):
+            self._add_definition(value)
+        elif isinstance(value, CodeType):
+            self._write(value.co_code, value.co_names, value.co_varnames)
+            self.add(value.co_consts)
+        elif isinstance(value, np.ndarray) and value.dtype != object:
+            self._write(value.dtype, value.shape)
+            self._digest.update(value.tobytes())
+        elif (parts := _parts(value)) is not None:
+            for part in parts:
+                self.add(part, surely_used)
+        elif surely_used:
+            self._digest.update(cloudpickle.dumps(value))
+
+    def _add_definition(self, definition: FunctionType | type) -> None:
+        self._write(definition.__qualname__)
+        home = definition.__module__ or "__main__"
+        module = sys.modules.get(home)
+        if home != "__main__" and module and not is_own(getattr(module, "__file__", None)):
+            self._add_installed(home)
+            return
+        if home != "__main__" and module:
+            self._add_module(module)
+        if isinstance(definition, type):
+            self.add(definition.__bases__)
+            self.add(_public(vars(definition), keep_functions=True))
+        else:
+            self._add_function(definition)
+
+    def _add_function(self, function: FunctionType) -> None:
+        self.add([function.__code__, function.__defaults__, function.__kwdefaults__])
+        for cell in function.__closure__ or ():
+            with suppress(ValueError):  # not yet assigned
+                self.add(cell.cell_contents)
+        for instruction in _instructions(function.__code__):
+            name = instruction.argval
+            if instruction.opname == "IMPORT_NAME":
+                self._add_import(name)
+            elif instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME") and not name.startswith("__"):
+                in_notebook = function.__module__ == "__main__"
+                self.add(function.__globals__.get(name), surely_used=in_notebook)
+
+    def _add_module(self, module: ModuleType) -> None:
+        file = getattr(module, "__file__", None)
+        if file and is_own(file) and ("module", file) not in self._seen.values():
+            self._seen[id(file)] = ("module", file)
+            self._add_source(Path(file), module.__package__)
+            self.add(_public(vars(module), keep_functions=False), surely_used=False)
+
+    def _add_source(self, path: Path, package: str | None) -> None:
+        """The file, and those of the user's that it imports, even in a branch not taken."""
+        if str(path.resolve()) in self.files:
+            return
+        self.add_file(path)
+        if path.suffix != ".py":
+            return
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                for alias in node.names:
+                    self._add_import(alias.name)
+            elif isinstance(node, ast.ImportFrom):
+                relative = "." * node.level + (node.module or "")
+                with suppress(ImportError):
+                    parent = importlib.util.resolve_name(relative, package)
+                    for alias in node.names:  # which may be a module itself
+                        self._add_import(f"{parent}.{alias.name}")
+
+    def _add_import(self, name: str) -> None:
+        parts = name.split(".")
+        for depth in range(1, len(parts) + 1):
+            try:
+                spec = importlib.util.find_spec(".".join(parts[:depth]))
+            except (ImportError, ValueError):
+                return
+            if spec and spec.origin is None:  # a folder with no __init__.py
+                continue
+            if not (spec and spec.origin and spec.has_location and is_own(spec.origin)):
+                return
+            self._add_source(Path(spec.origin), spec.parent)
+            if spec.name in sys.modules:
+                self._add_module(sys.modules[spec.name])
+
+    def _add_installed(self, module: str) -> None:
+        """A package that defines the model counts by all its source, unless it is a foundation."""
+        package = module.partition(".")[0]
+        self._write(package)
+        if package not in LIBRARIES:
+            self._write(_package_checksums(package))
+
+    def _write(self, *values: object) -> None:
+        self._digest.update(f"{values}".encode())
+
+
+def checksum(path: str | Path) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _parts(value: Any) -> list[Any] | None:
+    """What a compound value consists of, or None if we cannot tell."""
+    if isinstance(value, list | tuple | np.ndarray):
+        return list(value)
+    if isinstance(value, dict):
+        return [part for item in value.items() for part in item]
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, MethodType):
+        return [value.__self__, value.__func__]
+    if isinstance(value, property):
+        return [value.fget]
+    if hasattr(type(value), "get_params"):  # an estimator
+        return [type(value), value.get_params(deep=False)]
+    if hasattr(type(value), "detach"):  # a tensor
+        return [value.detach().cpu().double().numpy()]
+    if hasattr(type(value), "to_numpy"):
+        return [value.to_numpy()]
+    if hasattr(type(value), "state_dict") and hasattr(value, "modules"):  # layers
+        return [[type(layer) for layer in value.modules()], repr(value), dict(value.state_dict())]
+    attributes = getattr(value, "__dict__", {})
+    if hasattr(value, "__wrapped__"):  # a cached function, or a static method
+        return [value.__wrapped__]
+    home = sys.modules.get(type(value).__module__)
+    is_theirs = type(value).__module__ == "__main__" or is_own(getattr(home, "__file__", None))
+    if is_theirs or isinstance(value, SimpleNamespace) or type(value).__name__ == "Namespace":
+        return [type(value), attributes]
+    return None
+
+
+def _public(namespace: Any, keep_functions: bool) -> dict[str, Any]:
+    kept = {}
+    for name, value in sorted(namespace.items()):
+        is_method = keep_functions and isinstance(value, FunctionType)
+        if (is_method or not name.startswith("__")) and name not in BOOKKEEPING:
+            kept[name] = value
+    return kept
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)
+
+
+@cache
+def _package_checksums(package: str) -> list[str]:
+    module = sys.modules[package]
+    files = [
+        file for folder in getattr(module, "__path__", ()) for file in Path(folder).rglob("*.py")
+    ]
+    if not files and getattr(module, "__file__", None):
+        files = [Path(str(module.__file__))]
+    return sorted(map(checksum, files))
+
+
+_listeners: list[set[str]] = []
+
+
+@contextmanager
+def noting_opened_files(paths: set[str]) -> Iterator[None]:
+    """Add to the set every data file of the user's that is read within."""
+    _listen()
+    _listeners.append(paths)
+    try:
+        yield
+    finally:
+        _listeners.pop()
+
+
+@cache
+def _listen() -> None:
+    """Once, since Python cannot remove an audit hook."""
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event != "open" or not _listeners or not isinstance(arguments[0], str | os.PathLike):
+            return
+        path, flags = Path(arguments[0]).absolute(), arguments[2]
+        is_read = not flags & (os.O_WRONLY | os.O_RDWR)
+        is_data = path.suffix not in (".py", ".pyc") and not str(path).startswith(SYSTEM_FOLDERS)
+        if is_read and is_data and path.is_file() and is_own(str(path)):
+            _listeners[-1].add(str(path))
+
+    sys.addaudithook(hook)

@@ -1,0 +1,147 @@
+"""Users' tables, as they really save them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import houses
+
+from bootlib import BootlibError, Study
+from bootlib.data import limits
+
+TABLE = houses()
+CSV = TABLE.to_csv(index=False)
+SEMICOLONS = TABLE.to_csv(index=False, sep=";")
+HEADER, FIRST, SECOND, REST = CSV.split("\n", 3)
+
+
+def load(source, **options):
+    return Study(source, "laptop", device="cpu", **{"target": "price"} | options).data
+
+
+def saved(tmp_path, text, encoding="utf-8"):
+    path = tmp_path / "mes maisons [1].CSV"
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+FORMS = {
+    "clean": CSV,
+    "semicolons": SEMICOLONS,
+    "tabs": TABLE.to_csv(index=False, sep="\t"),
+    "quotes": TABLE.to_csv(index=False, quoting=1),
+    "byte-order mark": "\ufeff" + CSV,
+    "CRLF": CSV.replace("\n", "\r\n"),
+    "empty rows": f"\n{HEADER}\n\n{FIRST}\n,,,,\n{SECOND}\n{REST}\n\n",
+    "a title": "Houses, by price\n\n" + SEMICOLONS,
+    "a title that is the target": "Price\n" + CSV,
+    "a spreadsheet's title": "Houses,,,,\n,,,,\n" + CSV,
+    "a source line": CSV + "Source: the land registry\n",
+    "capitals and spaces": CSV.replace("price", " PRICE "),
+    "a last separator": CSV.replace("\n", ",\n"),
+    "NA": TABLE.to_csv(index=False, na_rep="NA"),
+    "another order": TABLE[::-1].to_csv(index=False),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_file_as_people_save_it(form, tmp_path):
+    assert load(saved(tmp_path, FORMS[form])).fingerprint == load(TABLE).fingerprint
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "message", "option"),
+    [
+        (TABLE.to_csv(index=False, sep=";", decimal=","), "utf-8", "--decimal ,", {"decimal": ","}),
+        (CSV, "cp1252", "--encoding", {"encoding": "cp1252"}),
+        (CSV, "utf-16", "--encoding", {"encoding": "utf-16"}),
+    ],
+    ids=["decimal commas", "cp1252", "utf-16"],
+)
+def test_what_is_ambiguous_needs_an_option(text, encoding, message, option, tmp_path):
+    path = saved(tmp_path, text, encoding)
+    with pytest.raises(BootlibError, match=message):
+        load(path)
+    assert load(path, **option).fingerprint == load(TABLE).fingerprint
+
+
+@pytest.mark.parametrize(("decimal", "written"), [(",", "1.234,5"), (".", "1,234.5")])
+def test_the_other_mark_parts_thousands(decimal, written):
+    table = pd.DataFrame({"area": [written, *range(19)], "price": np.arange(20) / 3})
+    data = load(table.astype({"area": str}), decimal=decimal)
+    assert max(*data.train.x.area, *data.test.x.area) == 1234.5
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CSV.replace("price", "prize"), "no column 'price'. Did you mean prize"),
+        (CSV.replace("rooms", "area"), "Two columns are called 'area'"),
+        (f"{HEADER}\n{FIRST},7\n{REST}", "Row 1 under the header has more cells"),
+        (CSV + "3,4\n", "Row 121 under the header has fewer cells"),
+        (CSV.removeprefix("area,"), "more cells"),
+        (CSV + "large,1,Ely,1,1\n", "'area', row 121: 'large' is not a plain number"),
+        (CSV + "1,1,Ely,1,ask\n", "'price', row 121: 'ask'"),
+        (CSV + "inf,1,Ely,1,1\n", "is infinite"),
+        (TABLE.assign(area="$" + TABLE.area.astype(str)).to_csv(), "not a plain number"),
+        (TABLE.assign(area=TABLE.area.astype(str) + " m²").to_csv(), "not a plain number"),
+        (TABLE.assign(built="01/02/2024").to_csv(), "not a date of the form"),
+        (HEADER, "no rows"),
+        ("", "empty"),
+    ],
+    ids=range(13),
+)
+def test_a_broken_file_is_named(text, message, tmp_path):
+    with pytest.raises(BootlibError, match=f"mes maisons.*{message}"):
+        load(saved(tmp_path, text))
+
+
+def test_parquet_and_arrays_are_the_same_data(tmp_path):
+    table = TABLE.assign(sold=pd.date_range("2020-01-01", periods=120), new=TABLE.rooms > 3)
+    table.to_parquet(tmp_path / "houses.parquet")
+    expected = load(saved(tmp_path, table.to_csv(index=False))).fingerprint
+    assert load(tmp_path / "houses.parquet").fingerprint == expected
+    numbers = TABLE.drop(columns="town")
+    arrays = {"x_train": numbers.drop(columns="price").to_numpy(), "y_train": numbers.price}
+    assert load(arrays, target=None).fingerprint == load(numbers).fingerprint
+
+
+def test_what_was_read_is_said(tmp_path):
+    table = TABLE.assign(empty=np.nan, price=TABLE.price.mask(TABLE.index < 3))
+    note = load(saved(tmp_path, table.to_csv()), drop="Rooms").note
+    assert "Read 120 rows, 3 dropped" in note
+    assert "3 numeric columns (column 1, area, age), 1 categorical column (town)" in note
+    assert "'column 1' looks like row numbers" in note
+    assert "Not used: column 'empty'" in note
+
+
+def test_a_target_must_be_named():
+    with pytest.raises(BootlibError, match=r"--target\. The columns are area, rooms"):
+        load(TABLE, target=None)
+
+
+def test_the_task_follows_the_target_or_is_asked_for():
+    assert load(TABLE).task == "regression"
+    assert load(TABLE, target="town").classes == ("Ely", "Köln", "Saint, Paul")
+    with pytest.raises(BootlibError, match=r"6 different whole numbers.*--task"):
+        load(TABLE, target="rooms")
+    assert load(TABLE, target="rooms", task="classification").classes == (1, 2, 3, 4, 5, 6)
+    assert load(TABLE, target="rooms", task="regression").task == "regression"
+
+
+def test_a_test_table_is_matched_by_its_column_names(tmp_path):
+    test = houses(30, seed=1)
+    data = load(TABLE, test=saved(tmp_path, test.iloc[:, ::-1].to_csv(index=False)))
+    assert len(data.train) == 120
+    np.testing.assert_array_equal(data.test.x.area, test.area[data.test.ids])
+    np.testing.assert_array_equal(data.test.y, test.price[data.test.ids])
+    with pytest.raises(BootlibError, match="In the test table: There is no column 'age'"):
+        load(TABLE, test=test.drop(columns="age"))
+
+
+@pytest.mark.parametrize("limit", ["MAX_CELLS", "MAX_TABLE_BYTES"])
+def test_a_large_table_is_refused(limit, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, limit, 100)
+    TABLE.to_parquet(tmp_path / "houses.parquet")
+    for path in (saved(tmp_path, CSV), tmp_path / "houses.parquet"):
+        with pytest.raises(BootlibError, match="the limit is"):
+            load(path)
