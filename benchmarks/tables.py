@@ -6,6 +6,7 @@ before the clock runs. bootlib's time includes writing every member to its store
 """
 
 import argparse
+import os
 import tempfile
 import time
 import warnings
@@ -62,7 +63,8 @@ def theirs(members, jobs, lr):
 
 
 def timed(train, members, *settings):
-    train(2 * MACHINE.workers, *settings)  # starts the processes
+    for _ in range(2):  # until every process has started, and has trained something
+        train(4 * MACHINE.workers, *settings)
     started = time.perf_counter()
     error = train(members, *settings)
     return time.perf_counter() - started, error
@@ -73,6 +75,7 @@ if __name__ == "__main__":
     parser.add_argument("--members", type=int, default=100)
     members = parser.parse_args().members
     warnings.simplefilter("ignore", ConvergenceWarning)
+    os.environ.update(hardware.ALLOCATOR)  # as bootlib's workers have it; here both sides do
 
     seconds, error = timed(ours, members)
     print(f"bootlib, {MACHINE}: {seconds:.2f} s, RMSE {error:.3f}")

@@ -19,6 +19,7 @@ DRESSED_NUMBER = (
 ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[+-][\d:]+)?)?"
 OTHER_DATE = r"(?:\d{1,4}[./-]\d\d?[./-]\d{2,4}|\d\d?[ -][A-Za-z]{3,9}[ -]\d{2,4})(?:[T ].*)?"
 TRUTH = {"true": "1", "false": "0"}
+JUDGED_VALUES = 2000  # decide a long column's kind; all are checked when it is converted
 EPOCH = pd.Timestamp(0, tz="UTC")
 
 
@@ -30,6 +31,11 @@ def text(column: pd.Series) -> pd.Series:
     return stripped.mask(stripped.str.lower().isin(MISSING))
 
 
+def words(column: pd.Series) -> pd.Series:
+    """As `text`, with one spelling for what looks the same: accents, and no-break spaces."""
+    return text(column).str.normalize("NFC").str.replace("\N{NO-BREAK SPACE}", " ").astype(TEXT)
+
+
 def kind(column: pd.Series) -> str:
     """What most of its values are. The rest must then be so too."""
     if types.is_datetime64_any_dtype(column):
@@ -39,6 +45,7 @@ def kind(column: pd.Series) -> str:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return CATEGORIES
     values = text(column).dropna()
+    values = values.iloc[:: len(values) // JUDGED_VALUES + 1]
     if values.str.lower().isin(TRUTH).all() or values.str.fullmatch(NUMBER).mean() >= 0.5:
         return NUMBERS
     if values.str.fullmatch(f"(?:{ISO_DATE}|{OTHER_DATE})").mean() >= 0.5:
@@ -51,7 +58,7 @@ def kind(column: pd.Series) -> str:
 def convert(column: pd.Series, to: str, decimal: str | None) -> np.ndarray:
     """float64, with dates as days since 1970, or strings. A missing value is NaN."""
     if to == CATEGORIES:
-        return text(column).to_numpy(object, na_value=np.nan)
+        return words(column).to_numpy(object, na_value=np.nan)
     if to == DATES:
         return _days(column)
     values = _numbers(column, decimal)
@@ -63,7 +70,7 @@ def _numbers(column: pd.Series, decimal: str | None) -> np.ndarray:
     if types.is_numeric_dtype(column):
         return column.to_numpy(np.float64, na_value=np.nan)
     values = text(column)
-    if values.dropna().str.lower().isin(TRUTH).all():
+    if values.str.fullmatch("true|false", case=False).all():
         values = values.str.lower().replace(TRUTH)
     if decimal:
         values = _with_decimal_points(values, decimal)

@@ -1,6 +1,7 @@
-"""A CSV or Parquet file as a DataFrame. DuckDB finds a CSV's separator and quotes."""
+"""A CSV or Parquet file as a DataFrame. DuckDB finds a CSV's separator."""
 
 import tempfile
+import unicodedata
 from collections.abc import Collection
 from pathlib import Path
 
@@ -30,8 +31,8 @@ def read(path: Path, names: Collection[str], encoding: str | None) -> pd.DataFra
 
 
 def spelling(name: object) -> str:
-    """Column names are compared without their case and outer spaces."""
-    return str(name).strip().casefold()
+    """Column names are compared whatever their case, spacing and form of accents."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).split()).casefold()
 
 
 def _parquet(path: Path) -> pd.DataFrame:
@@ -61,6 +62,9 @@ def _cells(path: Path, encoding: str) -> pd.DataFrame:
                 null_padding=True,
                 na_values=["\x1f"],  # which no cell holds
                 comment="",
+                quotechar='"',
+                escapechar='"',
+                sample_size=2048,
                 parallel=False,
             )
             table = rows.to_arrow_table()

@@ -190,7 +190,7 @@ def _given(table: pd.DataFrame, schema: Schema, name: str) -> Given:
         table = table.where(np.broadcast_to(kept[:, None], table.shape))
     groups = None
     if options.group is not None:
-        groups = columns.text(table[find(table, options.group)])[kept]
+        groups = columns.words(table[find(table, options.group)])[kept]
         if groups.isna().any():
             raise BootlibError(f"The group {groups.name!r} is missing in some rows. Fill it in.")
         groups = groups.to_numpy(str)

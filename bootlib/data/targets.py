@@ -17,7 +17,7 @@ def clean(name: str, given: Any, task: str | None, decimal: str | None) -> np.nd
     """Numbers or strings. A table's column of text is read as numbers where it can be."""
     if not isinstance(given, pd.Series) or given.dtype.kind in "biuf" or given.isna().any():
         return arrays.targets(name, given)
-    text = columns.text(given)
+    text = columns.words(given)
     if task == REGRESSION:
         return columns.convert(given, columns.NUMBERS, decimal)
     is_truth = text.str.lower().isin(columns.TRUTH).all()

@@ -33,6 +33,8 @@ def forward(parameters: list[Tensor], x: Tensor) -> Tensor:
     *hidden, (last_weight, last_bias) = zip(parameters[::2], parameters[1::2], strict=True)
     for weight, bias in hidden:
         x = torch.baddbmm(bias, x, weight).relu_()
+    if last_weight.shape[2] == 1:  # a product this thin takes three times as long
+        return (x * last_weight.mT).sum(2, keepdim=True) + last_bias
     return torch.baddbmm(last_bias, x, last_weight)
 
 

@@ -38,6 +38,8 @@ FORMS = {
     "a source line": CSV + "Source: the land registry\n",
     "capitals and spaces": CSV.replace("price", " PRICE "),
     "a last separator": CSV.replace("\n", ",\n"),
+    "decomposed accents": CSV.replace("ö", "o\u0308", 9),
+    "no-break spaces": CSV.replace(", P", ",\xa0P", 9),
     "NA": TABLE.to_csv(index=False, na_rep="NA"),
     "another order": TABLE[::-1].to_csv(index=False),
 }
