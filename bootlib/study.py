@@ -33,8 +33,8 @@ class Study:
     Parameters
     ----------
     dataset : str, Path, DataFrame or dict
-        A name such as ``cifar10``; the path of a CSV, Parquet or .npz file, or of a folder of
-        images; a DataFrame; or a dict of arrays such as ``x_train`` and ``y_train``.
+        A name such as ``cifar10`` or ``kin8nm``; the path of a CSV, Parquet or .npz file, or of a
+        folder of images; a DataFrame; or a dict of arrays such as ``x_train`` and ``y_train``.
     scale : str, optional
         Which recipe, and how much data: ``smoke``, ``laptop``, ``full``, ``gpu`` or ``paper``.
         The default is ``gpu`` where there is one, and otherwise ``laptop``.
@@ -185,6 +185,10 @@ class Study:
     def hardware(self) -> hardware.Hardware:
         """Looked up late, since that imports torch, which reading a store does not need."""
         return hardware.choose()
+
+    @property
+    def is_smoke(self) -> bool:
+        return self.scale == "smoke"
 
     @property
     def is_standard(self) -> bool:
@@ -444,7 +448,7 @@ class Study:
 
     def _doubts_in_advance(self) -> Iterator[str]:
         yield from self.data.doubts()
-        if self.scale != "smoke":
+        if not self.is_smoke:
             yield from doubts.about_steps(self.plan(DEEP).members_of(DEEP)[0].steps)
 
     def _doubts_about_members(self, plan: Plan) -> Iterator[str]:

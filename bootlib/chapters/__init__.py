@@ -3,6 +3,7 @@
 A chapter's module has:
 
 DATASETS                  those that the book shows it for
+KINDS                     optional: the keys of `KINDS` that it takes; by default, images
 plans(study)              what to train: a list of `Plan`
 tables(study, plans)      the rows of its tables, by name, once those plans are trained
 follow_up(study, rows)    optional: plans that depend on those rows; `tables` then adds theirs
@@ -23,6 +24,7 @@ from bootlib.report import doubts
 from bootlib.study import Study
 
 NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__))
+KINDS = {"images": "classify images", "tables": "predict a number from a table"}
 CHOICES = ("paper", *NAMES)  # `paper` is the replication, which a study runs by itself
 
 
@@ -32,9 +34,16 @@ def module(name: str) -> ModuleType:
 
 def _for(study: Study, name: str) -> ModuleType:
     chapter = module(name)
-    is_usual = study.data.classes and not study.data.is_table and not study.recipe.is_estimator
-    if not is_usual and study.data.name not in chapter.DATASETS:
-        raise BootlibError(f"The chapter {name} is for networks that classify images.")
+    data = study.data
+    kind = None
+    if data.classes and not data.is_table:
+        kind = "images"
+    elif data.is_table and not data.classes:
+        kind = "tables"
+    kinds = getattr(chapter, "KINDS", ("images",))
+    if kind not in kinds or study.recipe.is_estimator:
+        wanted = " or ".join(KINDS[each] for each in kinds)
+        raise BootlibError(f"The chapter {name} is for networks that {wanted}.")
     return chapter
 
 
@@ -84,7 +93,7 @@ def results(study: Study, name: str, train: bool = False) -> Results:
             planned += later
         records = [record for plan in planned for record in plan.records()]
 
-    for warning in doubts.about_precision([each for each in records if each["steps"]]):
+    for warning in doubts.about_precision(records):
         warn(warning)
     manifest = study.manifest()
     provenance = manifests.provenance(records, study.command("export", name))

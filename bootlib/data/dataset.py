@@ -171,6 +171,11 @@ class Dataset:
         parts = order[: count * examples].reshape(count, examples)
         return [replace(self, train=self.train[np.sort(rows)]) for rows in parts]
 
+    def with_target_noise(self, deviation: float, seed: int) -> "Dataset":
+        """Add Gaussian noise to the training targets."""
+        noise = deviation * np.random.default_rng(seed).standard_normal(len(self.train))
+        return replace(self, train=replace(self.train, y=self.train.y + noise))
+
     def with_label_noise(self, share: float, seed: int) -> "Dataset":
         """Move this share of the training labels to another class, chosen uniformly."""
         rng = np.random.default_rng(seed)

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from bootlib import inputs
-from bootlib.data import arrays, catalogue, download, folders, table_files, tabular
+from bootlib.data import arrays, benchmarks, catalogue, download, folders, table_files, tabular
 from bootlib.data.assemble import Given, Reading, assemble
 from bootlib.data.catalogue import KNOWN
 from bootlib.data.dataset import Dataset
@@ -42,6 +42,10 @@ def load(
         )
     if name := known_name(dataset):
         _refuse_table_options(table, name)
+        if name in catalogue.TABLES:
+            if side or task == "classification":
+                raise BootlibError(f"{name} is a regression table, so size and task do not apply.")
+            return standard_split(name, 0)
         return _named(name, side, task)
 
     path = Path(str(dataset)).expanduser()
@@ -59,12 +63,19 @@ def load(
         return _assemble(name, _arrays(found, table), side, task)
 
 
+def standard_split(name: str, number: int) -> Dataset:
+    return benchmarks.load(name, home("BOOTLIB_DATA", "data"), number)
+
+
 def known_name(dataset: object) -> str | None:
-    """The named data set that is meant, or None for a path. A name wins over a folder."""
+    """The named data set that is meant, or None for a path.
+
+    The name of a set of images wins over a folder of that name, and a table's does not.
+    """
     if isinstance(dataset, int | float):
         _refuse_a_name_that_became_a_number(dataset)
     text = str(dataset)
-    is_name = isinstance(dataset, str) and inputs.plain(text) in map(inputs.plain, KNOWN)
+    is_name = isinstance(dataset, str) and inputs.plain(text) in map(inputs.plain, catalogue.IMAGES)
     looks_like_a_path = Path(text).suffix or os.sep in text or (text and Path(text).exists())
     if looks_like_a_path and not is_name:
         return None
@@ -140,7 +151,7 @@ def _by_layout(found: Mapping[str, Any]) -> Reading:
 
 
 def _named(name: str, side: int | None, task: str | None) -> Dataset:
-    expected = KNOWN[name]
+    expected = catalogue.IMAGES[name]
     folder = home("BOOTLIB_DATA", "data")
     if name == "fashion_sample":
         folder = Path(__file__).parent / "sample"
@@ -169,7 +180,7 @@ def _check_identity(data: Dataset, expected: catalogue.Images, path: Path, has_t
             f"{path} is not {expected.title}, which has a test set and {expected.classes} "
             f"classes of {expected.shape} images. Replace it."
         )
-    for other in KNOWN.values():
+    for other in catalogue.IMAGES.values():
         if other.fingerprint == data.fingerprint and other is not expected:
             raise BootlibError(
                 f"{path} holds {other.title}, not {expected.title}. Rename or replace it."

@@ -2,7 +2,8 @@
 
 import pickle
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -11,6 +12,7 @@ import numpy as np
 from bootlib.data.dataset import Dataset
 from bootlib.jobs import released
 from bootlib.jobs.store import DamagedFile, Store, Stored
+from bootlib.learners import choice
 from bootlib.learners.choice import Model
 from bootlib.members import Arm, Member, Record
 from bootlib.messages import BootlibError, say
@@ -32,17 +34,35 @@ class Plan:
     store: Store
     setting: Mapping[str, Any] = field(default_factory=dict)  # its columns in a chapter's table
 
+    def with_model(self, given: Any, **overrides: Any) -> "Plan":
+        """The same plan for what `Study` would make of this model and these settings."""
+        model, recipe = choice.settle(choice.read(given), self.data, self.recipe, overrides)
+        return replace(self, model=model, recipe=recipe)
+
+    def on(self, data: Dataset) -> "Plan":
+        """The same plan on other data, with as many steps as it takes here."""
+        examples = self.recipe.epochs * len(self.data.train)
+        epochs = examples / len(data.train) * (1 - 1e-12)  # rounding up would add a step
+        return replace(self, data=data, recipe=replace(self.recipe, epochs=epochs))
+
     def members_of(self, arm: Arm) -> list[Member]:
+        if arm not in self._members:
+            self._members[arm] = [self._member(arm, index) for index in range(self.members)]
+        return list(self._members[arm])
+
+    @cached_property
+    def _members(self) -> dict[Arm, list[Member]]:
+        """Kept, since a member's key takes a draw of its sample to compute."""
+        return {}
+
+    def _member(self, arm: Arm, index: int) -> Member:
         data = self.data
         n, groups = len(data.train), data.train.group_numbers
-        members = [
-            Member(self.recipe, data.fingerprint, n, arm, self.seed, index, groups)
-            for index in range(self.members)
-        ]
+        member = Member(self.recipe, data.fingerprint, n, arm, self.seed, index, groups)
         is_torch_file = isinstance(self.model.source, str) and not self.recipe.is_estimator
         if is_torch_file and data.classes and not data.is_table:
-            return [released.or_released(member, data, self.store) for member in members]
-        return members
+            return released.or_released(member, data, self.store)
+        return member
 
     def all_members(self) -> list[Member]:
         return [member for arm in self.arms for member in self.members_of(arm)]

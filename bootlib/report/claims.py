@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from bootlib.analysis.results import Results
-from bootlib.members import BUDGETS, CLASSIC, DEEP, Arm
+from bootlib.members import BUDGETS, CLASSIC, DEEP
 from bootlib.report.evidence import Evidence
 from bootlib.report.rules import (
     ECE_MARGIN,
@@ -183,7 +183,7 @@ def c8(tables: Evidence) -> Judgement:
 @clause(figure=6, datasets=CIFARS, budgets=("epochs",))
 def c9a(tables: Evidence) -> Judgement:
     """Without replacement, the 0.632 ensemble is less accurate than the deep ensemble."""
-    return below(tables.minus([Arm("subsample", 0.632)], "accuracy"), 0)
+    return below(tables.minus(tables.subsamples[:1], "accuracy"), 0)
 
 
 @clause(figure=6, datasets=CIFARS, budgets=("epochs",))

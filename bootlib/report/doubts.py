@@ -19,7 +19,7 @@ def about_steps(steps: int) -> Iterator[str]:
 
 def about_precision(records: list[Record]) -> Iterator[str]:
     """The default precision depends on the device, and a key names neither."""
-    precisions = sorted({record["precision"] for record in records})
+    precisions = sorted({record["precision"] for record in records if record["steps"]})
     if len(precisions) > 1:
         yield (
             f"These members mix precisions: {' and '.join(precisions)}. For one precision, train "

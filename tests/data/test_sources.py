@@ -14,7 +14,7 @@ from helpers import ROOT, toy_arrays, write_folder
 from torchvision import datasets
 
 from bootlib import BootlibError
-from bootlib.data import catalogue, sources
+from bootlib.data import catalogue, download, sources
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_download_of_idx_files(name, server, monkeypatch):
                 gzip.compress(header + array.astype("u1").tobytes()),
             )
             resources.append((file, md5))
-    source = getattr(datasets, catalogue.KNOWN[name].torchvision)
+    source = getattr(datasets, catalogue.IMAGES[name].torchvision)
     monkeypatch.setattr(source, "mirrors", [url.removesuffix(file)])
     monkeypatch.setattr(source, "resources", resources)
     assert sources.load(name).fingerprint == sources.load(arrays).fingerprint
@@ -122,3 +122,22 @@ def test_a_name_that_became_a_number_never_opens_another_folder(tmp_path, monkey
     for number, remedy in ((202401, r"\./2024_01"), (7, r"\./007 or \./7")):
         with pytest.raises(BootlibError, match=f"papermill.*{remedy}"):
             sources.load(number)
+
+
+def test_a_table_is_downloaded_only_if_its_checksum_is_right(server, monkeypatch, tmp_path):
+    content = "".join(f"{row} {row % 7}\t{row / 3}\n" for row in range(30)).encode()
+    entry = catalogue.Table("yacht", "yacht", hashlib.sha256(content).hexdigest())
+    monkeypatch.setitem(catalogue.TABLES, "yacht", entry)
+    url, _ = server("yacht", content[:-9])
+    monkeypatch.setattr(download, "TABLE_URL", url.replace("/yacht", "/{}"))
+    with pytest.raises(BootlibError, match="checksum differs"):
+        sources.load("yacht")
+    assert not (tmp_path / "data/yacht.txt").exists()
+
+    server("yacht", content)
+    assert sorted(sources.load("Yacht").test.ids) == sorted(
+        np.random.RandomState(1).permutation(30)[27:]
+    )
+    (tmp_path / "data/yacht.txt").write_bytes(content + b"1 2 3")
+    with pytest.raises(BootlibError, match="is not the table yacht"):
+        sources.load("yacht")

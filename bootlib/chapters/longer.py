@@ -1,0 +1,32 @@
+"""A control: does the 0.99 bootstrap still win if the deep ensemble gets its steps?"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bootlib.analysis import compare
+from bootlib.analysis.tables import Rows
+from bootlib.jobs.plan import Plan
+from bootlib.members import DEEP, Arm
+from bootlib.study import Study
+
+DATASETS = ("cifar10", "mnist")
+LONG = Arm("bootstrap", 0.99, "epochs")
+
+
+def plans(study: Study) -> list[Plan]:
+    usual = study.plan(DEEP, LONG)
+    draws = np.mean([len(member.sample().indices) for member in usual.members_of(LONG)])
+    epochs = study.recipe.epochs * draws / len(study.data.train)
+    return [usual, replace(study.plan(DEEP), recipe=replace(study.recipe, epochs=epochs))]
+
+
+def tables(study: Study, plans: list[Plan]) -> Rows:
+    usual, longer = (compare.each_arm(plan.tested(), plan.data.test) for plan in plans)
+    rows = compare.rows(usual, training="usual") + compare.rows(longer, training="longer")
+    for metric, rival in longer[DEEP].items():
+        gain = rival - usual[DEEP][metric]
+        rows.append(compare.row(DEEP, metric, "deep", gain, training="longer"))
+        lead = usual[LONG][metric] - rival
+        rows.append(compare.row(LONG, metric, "longer_deep", lead, training="usual"))
+    return {"longer": rows}
