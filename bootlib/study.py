@@ -452,7 +452,7 @@ class Study:
             yield from doubts.about_steps(self.plan(DEEP).members_of(DEEP)[0].steps)
 
     def _doubts_about_members(self, plan: Plan) -> Iterator[str]:
-        yield from doubts.about_precision(plan.records())
+        yield from doubts.about_precision(plan.records(), self.recipe.precision)
         first = next(plan.stored(plan.arms[0]))
         if first.kind == "logits" and self.model.source is not None:
             yield from doubts.about_logits(first.outputs("test"))

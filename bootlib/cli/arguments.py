@@ -60,7 +60,7 @@ def parser() -> ArgumentParser:
 
     train = command(commands.train)
     _add_study(train)
-    _add_arm(train)
+    _add_arm(train, budget="epochs")
     train.add_argument("--json", action="store_true", help="print the result as JSON")
 
     study = command(commands.study)
@@ -102,7 +102,7 @@ def parser() -> ArgumentParser:
 
     predict = command(commands.predict)
     _add_study(predict)
-    _add_arm(predict)
+    _add_arm(predict, budget="steps")  # as the report's answer is judged
     predict.add_argument(
         "input", nargs="?", help="a table, an .npz, an image or a folder (default: the test set)"
     )
@@ -135,11 +135,11 @@ def _add_arms(sub: ArgumentParser) -> None:
     arms.add_argument("--budget", help="steps (default) or epochs", **several)
 
 
-def _add_arm(sub: ArgumentParser) -> None:
+def _add_arm(sub: ArgumentParser, budget: str) -> None:
     schemes = ", ".join(sampling.SCHEMES)
     sub.add_argument("--scheme", default="bootstrap", help=f"{schemes} (default: bootstrap)")
     sub.add_argument("--fraction", default="0.632", help="of unique points (default: 0.632)")
-    sub.add_argument("--budget", default="epochs", help="epochs (default) or steps")
+    sub.add_argument("--budget", default=budget, help=f"epochs or steps (default: {budget})")
 
 
 def _add_chapter(sub: ArgumentParser) -> None:

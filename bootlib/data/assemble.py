@@ -116,6 +116,8 @@ def _targets(
         return arrays.targets(each.y_name, each.y)
 
     train = reading.train
+    if targets.is_declared_classes(train.y):
+        task = task or targets.CLASSIFICATION
     task = task or targets.decide(train.y_name, clean(train), is_table)
     if task == targets.REGRESSION:
         numbers = [targets.as_numbers(each.y_name, clean(each)) for each in given]
@@ -154,7 +156,8 @@ def _hold_out(split: Split) -> tuple[Split, Split]:
     ordered = replace(split, x=np.empty((len(split), 0)))[order]
     units = _units(ordered)
     held = splitting.hold_out(units, ordered.strata, TEST_SHARE)
-    if held.sum() < 2:
+    has_links = units.max() + 1 < len(units)
+    if len(np.unique(units[held])) < (2 if has_links else 1):
         raise BootlibError(
             f"There are too few examples to hold out a test split: {len(split):,}, of which "
             f"{units.max() + 1:,} are independent once copies and groups are kept together. "
@@ -167,6 +170,8 @@ def _hold_out(split: Split) -> tuple[Split, Split]:
 
 def _held_out_note(test: Split, has_classes: bool, noun: str) -> str:
     how = f"{TEST_SHARE:.0%} of each class" if has_classes else f"{TEST_SHARE:.0%}"
+    if len(np.unique(test.units)) < len(test):
+        how = f"about {TEST_SHARE:.0%}, with copies kept together"
     if test.groups is not None:
         how = f"about {TEST_SHARE:.0%}, in whole groups"
     return f"No test split was given, so {counted(len(test), noun)} ({how}, seed 0) are held out."

@@ -1,13 +1,14 @@
 """A table's column as numbers, dates or categories. A doubtful one is refused, never guessed at."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
 from bootlib.data.table_files import TEXT
-from bootlib.messages import BootlibError
+from bootlib.messages import BootlibError, counted, some
 
 NUMBERS, DATES, CATEGORIES = "numeric", "date", "categorical"
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "?")
@@ -23,17 +24,20 @@ JUDGED_VALUES = 2000  # decide a long column's kind; all are checked when it is 
 EPOCH = pd.Timestamp(0, tz="UTC")
 
 
-def text(column: pd.Series) -> pd.Series:
+def text(column: pd.Series, missing: tuple[str, ...] = MISSING) -> pd.Series:
     """Without outer spaces, and with the usual words for a missing value made missing."""
-    if types.is_float_dtype(column) and (column.dropna() % 1 == 0).all():
-        column = column.astype("Int64")  # a gap makes pandas turn 1 into 1.0
     stripped = column.astype(TEXT).str.strip()
-    return stripped.mask(stripped.str.lower().isin(MISSING))
+    return stripped.mask(stripped.str.lower().isin(missing))
 
 
-def words(column: pd.Series) -> pd.Series:
-    """As `text`, with one spelling for what looks the same: accents, and no-break spaces."""
-    return text(column).str.normalize("NFC").str.replace("\N{NO-BREAK SPACE}", " ").astype(TEXT)
+def words(column: pd.Series, literal: bool = False) -> pd.Series:
+    """As `text`, with one spelling for what is the same: accents, no-break spaces, 1.0 and 1.
+
+    If `literal`, a word such as NA is a value like any other.
+    """
+    values = text(column, ("",) if literal else MISSING).str.normalize("NFC").astype(TEXT)
+    values = values.str.replace("\N{NO-BREAK SPACE}", " ")
+    return values.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
 
 
 def kind(column: pd.Series) -> str:
@@ -126,3 +130,15 @@ def looks_like_row_numbers(values: np.ndarray) -> bool:
         return True
     is_dense = np.ptp(values) < 1.25 * len(values)  # rows may have been shuffled or dropped
     return bool((values % 1 == 0).all() and (is_dense or (np.diff(values) > 0).all()))
+
+
+def new_categories(train: pd.DataFrame, other: pd.DataFrame) -> Iterator[str]:
+    """A sentence for each column in which the other rows have values that no training row has."""
+    for name in train.select_dtypes(exclude="number"):
+        values = other[name].dropna()
+        unseen = values[~values.isin(train[name].dropna().unique())]
+        if len(unseen):
+            yield (
+                f"In {counted(len(unseen), 'row')}, column {name!r} has a category that no "
+                f"training row has: {some(unseen.unique(), 3)}."
+            )

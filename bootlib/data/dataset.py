@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bootlib.data import catalogue, splitting, targets
+from bootlib.data import catalogue, columns, splitting, targets
 from bootlib.messages import BootlibError, counted, some
+
+FEW_UNITS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +121,7 @@ class Dataset:
         ).strip()
 
     def doubts(self) -> Iterator[str]:
-        """What copies and shared groups do to the results."""
+        """What in the splits could mislead."""
         train, test = self.train, self.test
         if copies := len(train) - len(np.unique(train.contents)):
             yield (
@@ -131,6 +133,15 @@ class Dataset:
                 f"{seen:,} of {len(test):,} test {self.noun}s are copies of a training input: "
                 "that overlap flatters the scores."
             )
+        if (independent := len(np.unique(test.units))) < min(FEW_UNITS, len(test)):
+            yield (
+                f"The test set has only {counted(independent, 'independent group')} of "
+                f"{self.noun}s, so its intervals are wide and unsure."
+            )
+        if absent := np.setdiff1d(train.strata, test.strata).tolist():
+            yield f"The test set lacks the class {some(self.classes[number] for number in absent)}."
+        if self.is_table:
+            yield from columns.new_categories(train.x, test.x)
         if train.groups is not None and test.groups is not None:  # noqa: SIM102
             if shared := len(np.intersect1d(train.groups, test.groups)):
                 yield f"The training and test sets share {counted(shared, 'group')}."

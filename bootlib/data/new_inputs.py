@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bootlib.data import arrays, folders, limits, pictures
+from bootlib.data import arrays, columns, folders, limits, pictures
 from bootlib.data.dataset import Dataset
-from bootlib.messages import BootlibError, naming, say
+from bootlib.messages import BootlibError, counted, naming, say, warn
 
 ARRAY_NAMES = ("x", "x_test", "test_images", "arr_0")
 
@@ -49,7 +49,12 @@ def _array_in(path: Path) -> np.ndarray:
 
 def _rows(source: Any, data: Dataset) -> Examples:
     table: pd.DataFrame = data.schema.frame(source)
-    return Examples(data.schema.features(table), table.index.to_numpy())
+    x = data.schema.features(table)
+    for sentence in columns.new_categories(data.train.x, x):
+        warn(sentence)
+    if skipped := table.attrs.get("skipped"):
+        say(f"Not used: {counted(skipped, 'line')} of other text.")
+    return Examples(x, table.index.to_numpy())
 
 
 def _files(path: Path, data: Dataset, side: int | None) -> Examples:

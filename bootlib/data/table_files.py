@@ -17,7 +17,10 @@ HEADER_ROWS = 50  # a header is looked for this far down
 
 
 def read(path: Path, names: Collection[str], encoding: str | None) -> pd.DataFrame:
-    """A CSV's cells stay text. Its header is the row that holds the most of these column names."""
+    """A CSV's cells stay text. Its header is the first row that holds these column names.
+
+    `attrs["skipped"]` counts its lines of other text, such as a title.
+    """
     if not path.is_file():
         raise BootlibError("There is no such file. Check the path.")
     if path.suffix.lower() not in SUFFIXES:
@@ -26,6 +29,8 @@ def read(path: Path, names: Collection[str], encoding: str | None) -> pd.DataFra
     if path.suffix.lower() in PARQUET_SUFFIXES:
         return _parquet(path)
     cells = _cells(path, encoding or "utf-8")
+    if _header_position(cells, names) is None and cells.iloc[:1].stack().str.contains(";").any():
+        cells = _cells(path, encoding or "utf-8", ";")  # decimal commas can outnumber semicolons
     limits.check_cells(*cells.shape)
     return _under_header(cells, names)
 
@@ -46,7 +51,7 @@ def _parquet(path: Path) -> pd.DataFrame:
         raise BootlibError(f"It is damaged or not Parquet ({error}). Replace it.") from None
 
 
-def _cells(path: Path, encoding: str) -> pd.DataFrame:
+def _cells(path: Path, encoding: str, separator: str | None = None) -> pd.DataFrame:
     """An empty cell is "", and one that its row stops short of is missing."""
     import duckdb
 
@@ -57,6 +62,7 @@ def _cells(path: Path, encoding: str) -> pd.DataFrame:
         try:
             rows = database.read_csv(
                 str(copy),
+                sep=separator,
                 header=False,
                 all_varchar=True,
                 null_padding=True,
@@ -94,31 +100,38 @@ def _text(path: Path, encoding: str) -> str:
     return text
 
 
+def _header_position(cells: pd.DataFrame, names: Collection[str]) -> int | None:
+    wanted = {spelling(name) for name in names}
+    rows = [[spelling(cell) for cell in row.dropna()] for _, row in cells[:HEADER_ROWS].iterrows()]
+    # A title may be the target's name too, but it has one cell.
+    fits = [(len(wanted & set(row)), sum(map(bool, row)) > 1) for row in rows]
+    return fits.index(max(fits)) if fits and max(fits)[0] else None
+
+
 def _under_header(cells: pd.DataFrame, names: Collection[str]) -> pd.DataFrame:
+    """The rows keep their numbers, counted from 0 under the header."""
     for column in cells:
         cells[column] = cells[column].str.strip()
     filled = cells.fillna("") != ""
-    cells, filled = cells[filled.any(axis=1)], filled[filled.any(axis=1)]
-    if cells.empty:
+    has_text = filled.any(axis=1)
+    if not has_text.any():
         raise BootlibError("It is empty.")
-    wanted = {spelling(name) for name in names}
+    position = _header_position(cells, names)
+    if position is None:  # then the error about the missing column shows the likeliest header
+        position = int(filled[:HEADER_ROWS].sum(axis=1).argmax())
+    width = int(filled.iloc[position].to_numpy().nonzero()[0].max()) + 1
+    header = cells.iloc[position, :width]
+    body = cells[has_text & (cells.index > position)]
+    too_long = filled.loc[body.index].iloc[:, width:].any(axis=1).to_numpy()
+    body = body.set_axis(body.index - position - 1)
 
-    def fit_as_header(position: int) -> tuple[int, int]:
-        own = {spelling(cell) for cell in cells.iloc[position].dropna()}
-        return len(wanted & own), filled.iloc[position].sum()
-
-    position = max(range(min(HEADER_ROWS, len(cells))), key=fit_as_header)
-    if not fit_as_header(position)[0]:
-        position = int(cells.iloc[:HEADER_ROWS].notna().sum(axis=1).argmax())
-    header, body = cells.iloc[position], cells.iloc[position + 1 :].reset_index(drop=True)
-    width = max(number + 1 for number, is_filled in enumerate(filled.iloc[position]) if is_filled)
-
-    too_long = filled.iloc[position + 1 :, width:].any(axis=1).to_numpy()
     _refuse_rows(body[too_long], f"more cells than the header's {width}")
     body = body.iloc[:, :width]
-    is_note = body.iloc[:, 1:].isna().all(axis=1)  # such as a source line; it has no target
-    _refuse_rows(body[body.iloc[:, -1].isna() & ~is_note], f"fewer cells than the header's {width}")
-    body.columns = [name or f"column {number + 1}" for number, name in enumerate(header[:width])]
+    is_note = body.iloc[:, 1:].isna().all(axis=1) & (width > 1)  # such as a source line
+    body = body[~is_note]
+    _refuse_rows(body[body.iloc[:, -1].isna()], f"fewer cells than the header's {width}")
+    body.columns = [name or f"column {number + 1}" for number, name in enumerate(header)]
+    body.attrs["skipped"] = int(has_text[:position].sum() + is_note.sum())
     return body
 
 

@@ -50,6 +50,7 @@ class Schema:
     kinds: dict[str, str]  # by column, in order
     options: Options
     is_named: bool = True  # an array's columns are known only by their positions
+    declared_categories: tuple[str, ...] = ()  # those that came with pandas' type for them
 
     def features(self, table: Any) -> pd.DataFrame:
         table = self.frame(table)
@@ -60,6 +61,10 @@ class Schema:
         return pd.DataFrame(converted)
 
     def frame(self, table: Any) -> pd.DataFrame:
+        if isinstance(table, str | Path) and not self.is_named:
+            raise BootlibError(
+                "The training columns have no names to find in a file. Give an array or an .npz."
+            )
         if isinstance(table, pd.DataFrame | str | Path):
             table = _frame(table, list(self.kinds), self.options)
             if self.is_named:
@@ -87,7 +92,9 @@ def read(source: Table, options: Options) -> Reading:
     if target in set_aside[1:]:
         raise BootlibError(f"The target {target!r} cannot also be dropped, or be the group.")
     features = table.drop(columns=set_aside)
-    schema = _schema(features, replace(options, test=None))
+    # A categorical target is taken as it is written, with no word for a missing value.
+    categorical = _find_all(table, options.categorical)
+    schema = _schema(features, replace(options, test=None, categorical=categorical))
 
     train = _given(table, schema, "the table")
     notes = [_what_was_read(table, train, schema)]
@@ -100,6 +107,8 @@ def read(source: Table, options: Options) -> Reading:
             raise BootlibError(f"In the test table: {error}") from None
         notes.append(f"Test table: {_rows_read(test_table, test)}.")
     unused = [f"column {name!r}" for name in table if name not in (*schema.kinds, *set_aside)]
+    if skipped := table.attrs.get("skipped"):
+        unused.append(f"{counted(skipped, 'line')} of other text, such as a title")
     return Reading(train, test, unused, notes + _remarks(train.x), schema, target)
 
 
@@ -111,7 +120,10 @@ def of_arrays(reading: Reading, options: Options) -> Reading:
     features = table.drop(columns=_find_all(table, options.drop))
     if not is_named and options.drop:
         raise BootlibError("drop needs named columns. Leave them out of the array instead.")
-    schema = replace(_schema(features, options), is_named=is_named)
+    categorical = _find_all(table, options.categorical)
+    schema = replace(
+        _schema(features, replace(options, categorical=categorical)), is_named=is_named
+    )
 
     def converted(given: Given) -> Given:
         ids = given.x.index.to_numpy() if isinstance(given.x, pd.DataFrame) else None
@@ -165,7 +177,6 @@ def _frame(source: Table, names: list[Any], options: Options) -> pd.DataFrame:
 
 
 def _schema(features: pd.DataFrame, options: Options) -> Schema:
-    categorical = _find_all(features, options.categorical)
     kinds = {}
     for name, column in features.items():
         if column.dtype.kind in "biuf":
@@ -173,16 +184,23 @@ def _schema(features: pd.DataFrame, options: Options) -> Schema:
         else:
             is_empty = columns.text(column).isna().all()
         if not is_empty:
-            kinds[name] = CATEGORIES if name in categorical else columns.kind(column)
+            kinds[name] = CATEGORIES if name in options.categorical else columns.kind(column)
     if not kinds:
         raise BootlibError("No column is left to predict from.")
-    return Schema(kinds, options)
+    declared = tuple(name for name in features.select_dtypes("category") if name in kinds)
+    return Schema(kinds, options, declared_categories=declared)
 
 
 def _given(table: pd.DataFrame, schema: Schema, name: str) -> Given:
     options = schema.options
     target = table[find(table, options.target)]
-    kept = columns.text(target).notna().to_numpy()
+    if spelling(target.name) in map(spelling, options.categorical):
+        if target.dtype.kind not in "biuf":
+            target = columns.words(target, literal=True)
+        target = target.astype("category")
+        kept = target.notna().to_numpy()
+    else:
+        kept = columns.text(target).notna().to_numpy()
     if not kept.any():
         raise BootlibError(f"The target {target.name!r} is missing in every row.")
     # Blanked and not removed, so that errors count rows as the user does.
@@ -206,7 +224,13 @@ def _given(table: pd.DataFrame, schema: Schema, name: str) -> Given:
 
 def _rows_read(table: pd.DataFrame, given: Given) -> str:
     dropped = len(table) - len(given.x)
-    return f"{counted(len(table), 'row')}, {dropped or 'none'} dropped for lack of a target"
+    text = f"{counted(len(table), 'row')}, {dropped or 'none'} dropped for lack of a target"
+    if dropped:
+        written = columns.text(table[given.y.name], missing=("",))
+        as_missing = written[columns.text(written).isna()].dropna().unique()
+        if len(as_missing):
+            text += f" (to keep {some(as_missing)} as a class, name the target in --categorical)"
+    return text
 
 
 def _what_was_read(table: pd.DataFrame, given: Given, schema: Schema) -> str:

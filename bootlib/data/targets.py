@@ -13,8 +13,14 @@ CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
 FEW_VALUES = 20  # whole numbers with no more values than this could be classes or quantities
 
 
+def is_declared_classes(given: Any) -> bool:
+    return isinstance(getattr(given, "dtype", None), pd.CategoricalDtype) and given.notna().all()
+
+
 def clean(name: str, given: Any, task: str | None, decimal: str | None) -> np.ndarray:
     """Numbers or strings. A table's column of text is read as numbers where it can be."""
+    if is_declared_classes(given) and task != REGRESSION:
+        return arrays.targets(name, given.astype(given.cat.categories.dtype).to_numpy())
     if not isinstance(given, pd.Series) or given.dtype.kind in "biuf" or given.isna().any():
         return arrays.targets(name, given)
     text = columns.words(given)

@@ -9,7 +9,7 @@ from typing import Any
 from bootlib import inputs, recipes
 from bootlib.data.dataset import Dataset
 from bootlib.learners import user_code
-from bootlib.learners.fingerprints import Fingerprint, checksum
+from bootlib.learners.fingerprints import Fingerprint, checksum, noting_opened_files
 from bootlib.messages import BootlibError
 from bootlib.recipes import Recipe
 
@@ -70,8 +70,8 @@ def read(given: Any) -> Model:
             f"model is a {type(given).__name__}. Give a name, a scikit-learn estimator, or a "
             "function or class that makes a torch model."
         )
-    name = getattr(given, "__name__", type(given).__name__)
-    return Model(f"{name}()", given, estimator_from(name, given))
+    name = getattr(given, "__name__", type(given).__name__) + "()"
+    return Model(name, given, estimator_from(name, given))
 
 
 def estimator_from(name: str, source: Any) -> Any:
@@ -88,7 +88,8 @@ def estimator_from(name: str, source: Any) -> Any:
             inspect.signature(found).bind()
         except TypeError:  # it wants the shape of the data
             return None
-        made = found()
+        with noting_opened_files(name):
+            made = found()
     return made if _is_estimator(made) else None
 
 
@@ -166,9 +167,10 @@ def _settle_estimator(
         raise BootlibError(f"task is {data.task}, and model {model.name} is for {model.task}.")
     fingerprint = Fingerprint()
     with user_code.blamed(f"model {model.name} cannot be fingerprinted"):
-        fingerprint.add(model.estimator)
+        fingerprint.add([model.estimator, data.classes])
         if data.is_table and estimator.takes_columns(model.estimator):
-            fingerprint.add(list(data.train.x))  # it may pick columns by their names
+            # It may pick columns by their names or types.
+            fingerprint.add([list(data.train.x), data.schema.declared_categories])
     return _fingerprinted(model, recipe, fingerprint)
 
 

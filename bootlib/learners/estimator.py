@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -17,6 +16,7 @@ from sklearn.tree import (
 )
 from sklearn.utils.validation import has_fit_parameter
 
+from bootlib.data import targets
 from bootlib.data.dataset import Dataset
 from bootlib.data.targets import CLASSIFICATION, REGRESSION
 from bootlib.learners import user_code
@@ -80,7 +80,8 @@ class Estimators:
         self.outputs = "probs" if data.classes else "moments"
         self.encode: Callable[[Any], Any] = Features(data.train.x, standardise=False)
         if data.is_table and takes_columns(estimator):
-            self.encode = pd.DataFrame
+            dtypes = dict.fromkeys(data.schema.declared_categories, "category")
+            self.encode = lambda x: x.astype(dtypes)
         self.x = {name: self.encode(split.x) for name, split in data.splits.items()}
 
     def start(self, members: list[Member]) -> "Fitting":
@@ -95,6 +96,8 @@ class Estimators:
         sample = member.sample()
         x = self.x["train"].take(sample.indices, axis=0)
         y = self.data.train.y[sample.indices]
+        if self.data.classes:
+            y = np.array(self.data.classes)[y]  # a setting such as class_weight names the labels
         if self.data.classes and (y == y[0]).all():
             from sklearn.dummy import DummyClassifier
 
@@ -102,9 +105,13 @@ class Estimators:
         weights = {}
         if (sample.weights != 1).any():
             weights[str(weight_parameter(self.estimator))] = sample.weights
-        with user_code.blamed(f"model {self.name} failed on {member}"):
-            estimator = self._seeded_clone(member)
-            estimator.fit(x, y, **weights)
+        callers_state = np.random.get_state()
+        try:
+            with user_code.blamed(f"model {self.name} failed on {member}"):
+                estimator = self._seeded_clone(member)
+                estimator.fit(x, y, **weights)
+        finally:
+            np.random.set_state(callers_state)
         return estimator
 
     def _seeded_clone(self, member: Member) -> Any:
@@ -125,12 +132,16 @@ class Estimators:
             if not self.data.classes:
                 outputs[:, 0] = np.ravel(fitted.predict(x))
             elif hasattr(fitted, "predict_proba"):
-                outputs[:, fitted.classes_] = fitted.predict_proba(x)  # a bag may lack a class
+                # A bag may lack a class.
+                outputs[:, self._columns(fitted.classes_)] = fitted.predict_proba(x)
             else:
-                outputs[np.arange(len(x)), fitted.predict(x)] = 1  # a vote
+                outputs[np.arange(len(x)), self._columns(fitted.predict(x))] = 1  # a vote
             if not np.isfinite(outputs).all():
                 raise ValueError("it returned NaN or infinite values")
         return outputs
+
+    def _columns(self, labels: np.ndarray) -> np.ndarray:
+        return targets.class_numbers("its prediction", np.ravel(labels), self.data.classes)
 
 
 class Fitting:

@@ -11,7 +11,8 @@ import hashlib
 import importlib.util
 import os
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
@@ -33,6 +34,7 @@ class Fingerprint:
     def __init__(self) -> None:
         self.files: dict[str, str] = {}  # each one's checksum, by path
         self._digest = hashlib.sha256()
+        self._modules: set[str] = set()
         self._seen: dict[int, object] = {}  # the objects are held, so that no id comes twice
 
     def hex(self) -> str:
@@ -102,8 +104,8 @@ class Fingerprint:
 
     def _add_module(self, module: ModuleType) -> None:
         file = getattr(module, "__file__", None)
-        if file and is_own(file) and ("module", file) not in self._seen.values():
-            self._seen[id(file)] = ("module", file)
+        if file and is_own(file) and file not in self._modules:
+            self._modules.add(file)
             self._add_source(Path(file), module.__package__)
             self.add(_public(vars(module), keep_functions=False), surely_used=False)
 
@@ -160,7 +162,7 @@ def _parts(value: Any) -> list[Any] | None:
     """What a compound value consists of, or None if we cannot tell."""
     if isinstance(value, list | tuple | np.ndarray):
         return list(value)
-    if isinstance(value, dict):
+    if isinstance(value, Mapping) and value is not os.environ:
         return [part for item in value.items() for part in item]
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
@@ -168,6 +170,8 @@ def _parts(value: Any) -> list[Any] | None:
         return [value.__self__, value.__func__]
     if isinstance(value, property):
         return [value.fget]
+    if type(value).__name__ == "FrozenEstimator":  # its clones keep what it has learnt
+        return [cloudpickle.dumps(value.estimator)]
     if hasattr(type(value), "get_params"):  # an estimator
         return [type(value), value.get_params(deep=False)]
     if hasattr(type(value), "detach"):  # a tensor
@@ -213,14 +217,16 @@ def _package_checksums(package: str) -> list[str]:
     return sorted(map(checksum, files))
 
 
+# By model, for the life of the process: a cached helper opens its file only the first time.
+OPENED_FILES: dict[str, set[str]] = defaultdict(set)
 _listeners: list[set[str]] = []
 
 
 @contextmanager
-def noting_opened_files(paths: set[str]) -> Iterator[None]:
-    """Add to the set every data file of the user's that is read within."""
+def noting_opened_files(model: str) -> Iterator[None]:
+    """Add to `OPENED_FILES` every data file of the user's that is read within."""
     _listen()
-    _listeners.append(paths)
+    _listeners.append(OPENED_FILES[model])
     try:
         yield
     finally:

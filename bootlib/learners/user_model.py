@@ -2,19 +2,16 @@
 
 import inspect
 import warnings
-from collections import defaultdict
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from bootlib.learners import heads, randomness, user_code
-from bootlib.learners.fingerprints import Fingerprint, noting_opened_files
+from bootlib.learners.fingerprints import OPENED_FILES, PLAIN, Fingerprint, noting_opened_files
 from bootlib.messages import BootlibError, warn
 
 CPU = torch.device("cpu")
-# By model, for the life of the process: a cached helper opens its file only the first time.
-OPENED_FILES: dict[str, set[str]] = defaultdict(set)
 
 
 class Adapter(nn.Module):
@@ -94,7 +91,7 @@ def examine(name: str, source: Any, shape: tuple[int, ...], head: heads.Head) ->
     with randomness.preserved():
         with user_code.blamed(f"model {name} cannot be loaded"):
             user_code.find(source)  # what its imports read shows in their values
-        with noting_opened_files(OPENED_FILES[name]):
+        with noting_opened_files(name):
             randomness.seed(0, CPU)
             other = build(name, source, shape, head.width)
             randomness.seed(1, CPU)
@@ -107,15 +104,24 @@ def examine(name: str, source: Any, shape: tuple[int, ...], head: heads.Head) ->
                 for key, value in model.state_dict().items()
                 if key in others and torch.equal(value, others[key])
             ]
+            layers = [_settings(layer) for layer in model.modules()]
             _try_a_step(name, model, shape, head)
         fingerprint = Fingerprint()
         randomness.seed(0, CPU)  # the file may draw values at its top level
         with user_code.blamed(f"model {name} cannot be fingerprinted"):
-            fingerprint.add([user_code.find(source), fixed])
-            fingerprint.add([type(layer) for layer in model.inner.modules()])  # type: ignore[union-attr]
+            fingerprint.add([user_code.find(source), fixed, layers])
     for path in OPENED_FILES[name]:
         fingerprint.add_file(path)
     return fingerprint
+
+
+def _settings(layer: nn.Module) -> list[Any]:
+    """What the layer was built with, wherever those values came from."""
+    plain = {
+        name: value for name, value in vars(layer).items() if isinstance(value, (*PLAIN, tuple))
+    }
+    shapes = [tuple(parameter.shape) for parameter in layer.parameters(recurse=False)]
+    return [type(layer), {name: plain[name] for name in plain if not name.startswith("_")}, shapes]
 
 
 def _check_independence(name: str, model: nn.Module, other: nn.Module) -> None:

@@ -45,7 +45,7 @@ def gains(results: Results) -> pd.DataFrame:
     rows = prose.gains(results, arms, results.main_metric).assign(arm=arms)
     if results.main_metric == "rmse":  # lower is better
         return rows.assign(value=-rows.value, low=-rows.high, high=-rows.low)
-    return rows
+    return rows.assign(low=rows.low.clip(-1, 1), high=rows.high.clip(-1, 1))
 
 
 def margin(results: Results) -> float:
@@ -60,6 +60,8 @@ def decide(results: Results) -> Answer:
     if results.members < 2:
         return Answer("No answer", "one member gives no interval; train at least 2 an arm.")
     rows = gains(results)
+    if rows.low.isna().any():
+        return Answer("No answer", "an interval needs at least 2 independent test examples.")
     best = rows.loc[rows.low.idxmax()]
     if best.low > 0:
         return _about_a_win(results, best)

@@ -17,9 +17,11 @@ def about_steps(steps: int) -> Iterator[str]:
         yield f"{steps} steps leave a member undertrained. Raise epochs, or lower batch_size."
 
 
-def about_precision(records: list[Record]) -> Iterator[str]:
+def about_precision(records: list[Record], asked: str = "auto") -> Iterator[str]:
     """The default precision depends on the device, and a key names neither."""
     precisions = sorted({record["precision"] for record in records if record["steps"]})
+    if asked == "fp32" and precisions in (["bfloat16"], ["float16"]):
+        yield f"These members trained in {precisions[0]}, on a GPU. For fp32, use another store."
     if len(precisions) > 1:
         yield (
             f"These members mix precisions: {' and '.join(precisions)}. For one precision, train "

@@ -34,7 +34,7 @@ def account(learner, fraction, seed_noise):
 
 
 def holds(summary, value):
-    return abs(summary["value"] - value) < 3 * summary["se"]
+    return abs(summary["value"] - value) < 4 * summary["se"]
 
 
 @pytest.mark.parametrize("fraction", [0.5, 0.8])

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from helpers import houses, toy_arrays, trained_here
 
-from bootlib import Arm, Study
+from bootlib import Arm, BootlibError, Study
 
 
 def shared(first, second):
@@ -56,3 +56,12 @@ def test_disjoint_training_sets_share_nothing():
     parts = data.disjoint(60, count=5)
     assert len({row for part in parts for row in part.train.ids}) == 60 * len(parts) == 180
     assert parts[0].fingerprint == data.subset(60).fingerprint
+
+
+def test_too_few_groups_are_refused_or_doubted():
+    def study(groups):
+        return Study(houses().assign(site=np.arange(120) % groups), target="price", group="site")
+
+    with pytest.raises(BootlibError, match="5 are independent"):
+        study(5)
+    assert "only 2 independent groups" in next(study(10).data.doubts())

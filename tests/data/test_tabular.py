@@ -147,3 +147,43 @@ def test_a_large_table_is_refused(limit, tmp_path, monkeypatch):
     for path in (saved(tmp_path, CSV), tmp_path / "houses.parquet"):
         with pytest.raises(BootlibError, match="the limit is"):
             load(path)
+
+
+def test_a_row_that_holds_the_targets_name_is_not_the_header(tmp_path):
+    table = TABLE.assign(dear=np.where(TABLE.price > 200, "dear", "cheap"))
+    data = load(saved(tmp_path, table.to_csv()), target="dear")
+    assert len(data.train) + len(data.test) == 120
+
+
+def test_a_source_line_is_no_class_and_rows_keep_their_numbers(tmp_path):
+    text = TABLE[["town", "area"]].to_csv(index=False).replace("area\n", "area\n,\n")
+    data = load(saved(tmp_path, text + "Source: us\n"), target="town")
+    assert len(data.classes) == 3 and "1 line of other text" in data.note
+    np.testing.assert_array_equal(data.test.x.area, TABLE.area[data.test.ids - 1])
+
+
+def test_decimal_commas_in_every_cell(tmp_path):
+    table = TABLE[["area", "price"]] + 0.0005
+    path = saved(tmp_path, table.to_csv(index=False, sep=";", decimal=","))
+    assert load(path, decimal=",").fingerprint == load(table).fingerprint
+
+
+def test_a_category_is_the_same_however_its_number_is_written(tmp_path):
+    test = saved(tmp_path, houses(30, 1).astype({"rooms": float}).to_csv(index=False))
+    data = load(TABLE, test=test, categorical="rooms")
+    assert set(data.test.x.rooms) <= set(data.train.x.rooms) and not list(data.doubts())
+    (doubt,) = load(TABLE, test=houses(30, 1).assign(town="Oslo")).doubts()
+    assert "In 30 rows, column 'town' has a category that no training row has: Oslo" in doubt
+
+
+def test_a_categorical_target_is_taken_as_it_is(tmp_path):
+    labels = np.array(["NA", "4+", "1"])[TABLE.rooms % 3]
+    path = saved(tmp_path, TABLE.assign(price=labels).to_csv(index=False))
+    assert "to keep NA as a class" in load(path, task="classification").note
+    assert load(path, categorical="price").classes == ("1", "4+", "NA")
+    declared = TABLE.assign(price=TABLE.rooms.astype("category"))
+    assert load(declared).classes == (1, 2, 3, 4, 5, 6)
+
+
+def test_a_huge_target():
+    assert load(TABLE.assign(price=1e22 * TABLE.price)).train.y.max() > 1e24

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from helpers import houses, train_here, trained_here
-from sklearn.compose import make_column_transformer
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import BaggingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -97,3 +97,19 @@ def test_preprocessing_sees_only_the_training_rows():
         study = trained_here(houses(), members=1, target="price", test=table, model="ridge")
         found.append(study.predictions(Arm())[0][0, study.data.test.ids == 0])
     np.testing.assert_allclose(*found)
+
+
+def test_a_setting_that_names_a_class_means_the_users_label():
+    arrays = {"x_train": X[:200], "y_train": np.arange(200) % 2 + 1}
+    study = trained_here(arrays, members=1, model=LogisticRegression(class_weight={1: 20}))
+    before = np.random.get_state()[1].copy()
+    assert set(study.ensemble(Arm()).predict(X[200:])) == {1}
+    np.testing.assert_array_equal(np.random.get_state()[1], before)
+
+
+def test_a_pipeline_can_select_columns_by_their_type():
+    columns = make_column_transformer(
+        (OneHotEncoder(), make_column_selector(dtype_include="category")), ("passthrough", ["area"])
+    )
+    model, table = make_pipeline(columns, LinearRegression()), houses().astype({"town": "category"})
+    assert trained_here(table, members=1, target="price", model=model).score(Arm())["rmse"] < 14

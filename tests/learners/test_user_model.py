@@ -306,3 +306,14 @@ def test_an_error_shows_the_users_line_and_none_of_ours(model):
     with pytest.raises(BootlibError, match="AssertionError: too many") as error:
         train_here(study, Arm())
     assert re.findall(r'File "(.*)", line (\d+)', str(error.value)) == [(str(model), "11")]
+
+
+def test_a_setting_from_anywhere_changes_the_key(model, tmp_path, monkeypatch):
+    (tmp_path / "constants_of_model.py").write_text("import numpy\nMEAN = numpy.ones(3)")
+    imports = "import os, constants_of_model, settings_of_model\n"
+    model.write_text(imports + MODEL.replace("(0.1)", "(float(os.environ['RATE']))"))
+    recipes = []
+    for rate in ("0.1", "0.1", "0.2"):
+        monkeypatch.setenv("RATE", rate)
+        recipes.append(Study(toy_arrays(), "smoke", model=f"{model}:make").recipe)
+    assert recipes[0] == recipes[1] != recipes[2]
