@@ -10,8 +10,10 @@ from bootlib.report import prose
 
 BOOK = Path(__file__).parent
 BLOCK = r"(?s)(?<=<!-- finding: make readme -->\n).*(?=<!-- end -->)"
-ABOUT = [results.find(name) for name in catalogue.PAPER]
-FINDING = "".join(f"- {sentence}\n" for sentence in prose.finding(ABOUT))
+ABOUT = [each for name in catalogue.PAPER for each in results.shown(name)]
+FINDING = "".join(
+    f"- {sentence}\n" for sentence in [*prose.finding(ABOUT), prose.central_claim(ABOUT)]
+)
 FINDING += f"\n{prose.scope(ABOUT)}\n"
 
 if __name__ == "__main__":

@@ -2,14 +2,16 @@
 
 import ast
 import html
+import inspect
 import io
 import shlex
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 from IPython import get_ipython
-from IPython.display import HTML, Image, display
+from IPython.display import HTML, Image, Markdown, display
 from matplotlib.figure import Figure
 
 from bootlib import chapters, inputs
@@ -17,7 +19,7 @@ from bootlib.analysis import results
 from bootlib.analysis.results import Results
 from bootlib.data import catalogue, sources
 from bootlib.messages import BootlibError
-from bootlib.report import verdict_table
+from bootlib.report import prose, verdict_table
 from bootlib.study import Study
 
 ALL = catalogue.PAPER
@@ -63,20 +65,63 @@ def load(
     if options or None in known:
         what = next(iter(options), "Your own dataset")
         raise BootlibError(f"{what} applies only to training. Add: -p train true")
-    table = "ensembles" if chapter == "paper" else chapter
-    found = {name: results.find(name, scale, table) for name in known if name}
-    sample = results.find("fashion_sample", scale, table)
-    if dataset is None and sample and not any(found.values()):
-        absent = " or ".join(map(catalogue.title, names))
-        say([f"This build has no {absent}. It shows the embedded sample of Fashion-MNIST alone."])
-        return [sample]
-    for name, tables in found.items():
-        if tables is None:
+    found = {name: _find(name, scale, chapter) for name in known if name}
+    if dataset is None and not any(found.values()):
+        return _stand_in(names, scale, chapter)
+    for name, own in found.items():
+        if not own:
             raise BootlibError(
-                f"{results.root()} has no {table}.csv for {name} at scale {scale or 'any'}. "
-                "Add: -p train true"
+                f"{results.root()} has no tables of {chapter} for {name} at scale "
+                f"{scale or 'any'}. Add: -p train true"
             )
-    return [tables for tables in found.values() if tables]
+    return [each for own in found.values() for each in own]
+
+
+def _find(name: str, scale: str | None, chapter: str) -> list[Results]:
+    if chapter == "paper" and not scale:
+        return results.shown(name)
+    found = results.find(name, scale, "ensembles" if chapter == "paper" else chapter)
+    return [found] if found else []
+
+
+def _stand_in(names: Sequence[str], scale: str | None, chapter: str) -> list[Results]:
+    """A build without downloads has the embedded sample of Fashion-MNIST in place of any images."""
+    found = _find("fashion_sample", scale, chapter)
+    if not found:
+        raise BootlibError(f"{results.root()} has no tables of {chapter}. Add: -p train true")
+    absent = " or ".join(map(catalogue.title, names))
+    say([f"This build has no {absent}. It shows the embedded sample of Fashion-MNIST alone."])
+    return found
+
+
+def collect(chapter: str, dataset: Any, scale: Any, train: Any, **options: Any) -> "Collected":
+    """For a chapter that spans data sets: whichever of them have its tables, or just `dataset`."""
+    usual = chapters.module(chapter).DATASETS
+    if dataset is not None or inputs.flag("train", train) or any(options.values()):
+        about = load(usual, chapter, dataset, scale, train, **options)
+    else:
+        about = [each for name in catalogue.KNOWN for each in _find(name, scale, chapter)]
+    evidence(about)
+    shipped = results.root() == results.SHIPPED and not inputs.flag("train", train)
+    is_the_books = shipped and dataset is None and bool(about)
+    return Collected(about, is_the_books and not any(each.is_smoke for each in about))
+
+
+@dataclass(frozen=True)
+class Collected:
+    about: list[Results]
+    is_the_books: bool  # whether these are the tables that the page's sentences were written for
+
+    def __getitem__(self, table: str) -> pd.DataFrame:
+        """That table of every data set, one below the other."""
+        parts = [
+            each[table].assign(dataset=each.name) for each in self.about if table in each.tables
+        ]
+        return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+
+
+def text(markdown: str) -> None:
+    display(Markdown(inspect.cleandoc(markdown)))
 
 
 def evidence(about: Sequence[Results]) -> list[Results]:
@@ -88,6 +133,9 @@ def evidence(about: Sequence[Results]) -> list[Results]:
         if real:
             use = "No conclusion here rests on it."
         warn("Smoke run", f"For {smoke} there is only a smoke run, which is not evidence. {use}")
+    for each in real:
+        if missing := prose.unfinished(each):
+            warn("Some arms are missing", missing)
     return real or list(about)
 
 

@@ -249,6 +249,17 @@ def root() -> Path:
     return Path(os.environ.get("BOOTLIB_RESULTS") or SHIPPED)
 
 
+def shown(dataset: str) -> list[Results]:
+    """The largest scale's results and, while some of its arms are missing, the next one's too."""
+    found = []
+    for scale in reversed(SCALES):
+        if results := find(dataset, scale):
+            found.append(results)
+            if not results.manifest.get("missing_arms"):
+                break
+    return found
+
+
 def find(dataset: str, scale: str | None = None, table: str = "ensembles") -> Results | None:
     """The data set's results that hold this table, at the given scale or else the largest."""
     scales = list(reversed(SCALES))

@@ -9,7 +9,7 @@ from bootlib.analysis import tables
 from bootlib.analysis.intervals import simultaneous
 from bootlib.analysis.results import Results
 from bootlib.data import catalogue
-from bootlib.members import CLASSIC, DEEP, Arm
+from bootlib.members import BUDGETS, CLASSIC, DEEP, Arm, family
 from bootlib.messages import listed
 from bootlib.report import claims, rules
 from bootlib.report.wording import METRICS, by_outcome, direction, effect, fraction_name
@@ -18,16 +18,24 @@ from bootlib.report.wording import METRICS, by_outcome, direction, effect, fract
 def finding(about: Sequence[Results]) -> list[str]:
     """The study in three lines: the classic bootstrap, and every fraction at each budget."""
     classic = {}
-    for results in about:
+    for results in (each for each in about if CLASSIC in each.arms):
         row = gains(results, [CLASSIC]).iloc[0]
         outcome = direction(row, "more accurate", "less accurate", "not measurably different")
         classic[f"{results.title} ({effect(row)})"] = outcome
-    at_steps = dict(_best_fraction(results, "steps") for results in about)
-    at_epochs = dict(_best_fraction(results, "epochs") for results in about)
+    sentences = [f"Against the deep ensemble, the classic bootstrap is {by_outcome(classic)}."]
+    if whole := _with_every_fraction(about, "steps"):
+        outcomes = dict(_best_fraction(results, "steps") for results in whole)
+        sentences.append(f"At equal steps, {by_outcome(outcomes)}.")
+    if whole := _with_every_fraction(about, "epochs"):
+        outcomes = dict(_best_fraction(results, "epochs") for results in whole)
+        why = _extra_steps(_with_every_fraction(whole, "steps"))
+        sentences.append(f"At equal epochs, the paper's protocol, {by_outcome(outcomes)}.{why}")
+    return sentences
+
+
+def _with_every_fraction(about: Sequence[Results], budget: str) -> list[Results]:
     return [
-        f"Against the deep ensemble, the classic bootstrap is {by_outcome(classic)}.",
-        f"At equal steps, {by_outcome(at_steps)}.",
-        f"At equal epochs, the paper's protocol, {by_outcome(at_epochs)}.{_extra_steps(about)}",
+        each for each in about if each.family("bootstrap", budget) == family("bootstrap", budget)
     ]
 
 
@@ -71,11 +79,43 @@ def _extra_steps(about: Sequence[Results]) -> str:
     )
 
 
+def central_claim(about: Sequence[Results]) -> str:
+    """That no fraction beats the deep ensemble at equal epochs, on both of our readings."""
+    strict, with_margin = {}, {}
+    for results in about:
+        verdicts = claims.verdicts(results).query("clause == 'C2b' and budget == 'epochs'")
+        for verdict in verdicts.verdict:  # there is none while a fraction is missing
+            has_win = winner(results, "epochs") is not None
+            strict[results.title] = "contradicted" if has_win else "not contradicted"
+            with_margin[results.title] = verdict
+    if not strict:
+        return "The paper's central claim needs every fraction, and these results lack some."
+    return (
+        "The paper's central claim is that no fraction beats the deep ensemble. If any win counts "
+        f"against it, it is {by_outcome(strict)}. If only a win beyond our margin counts, it is "
+        f"{by_outcome(with_margin)}."
+    )
+
+
+def unfinished(results: Results) -> str:
+    """A sentence, if some of the study's arms had not been trained when it was exported."""
+    missing = results.manifest.get("missing_arms", [])
+    parts = []
+    for budget in BUDGETS:
+        for scheme in ("bootstrap", "subsample"):
+            arms = [arm for arm in family(scheme, budget) if str(arm) in missing]
+            if arms:
+                fractions = listed(f"{arm.fraction:g}" for arm in arms)
+                parts.append(f"{scheme} {fractions} at equal {budget}")
+    return f"Not yet trained for {results.title}: {'; '.join(parts)}." if parts else ""
+
+
 def scope(about: Sequence[Results]) -> str:
     """What the evidence does not cover."""
     smaller = []
+    as_the_paper = [results.name for results in about if results.manifest["scale"] == "paper"]
     for results in about:
-        if results.manifest["scale"] != "paper":
+        if results.name not in as_the_paper:
             smaller.append(f"{results.title} ({results.manifest['train_images']:,} images)")
     present = [results.name for results in about]
     absent = [catalogue.title(name) for name in catalogue.PAPER if name not in present]
@@ -86,6 +126,7 @@ def scope(about: Sequence[Results]) -> str:
         )
     if absent:
         sentences.append(f"No evidence yet on {listed(absent)}.")
+    sentences += filter(None, map(unfinished, about))
     return " ".join(sentences) or "All four data sets were run with the paper's networks."
 
 

@@ -4,6 +4,7 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import ROOT
 
 from bootlib import Arm, Results, metrics
 from bootlib.analysis import tables
@@ -176,3 +177,33 @@ def test_a_contradiction_says_when_one_arm_trained_longer():
     assert (
         "at equal epochs and equal steps" in lines["C6a"] and "times the steps" not in lines["C6a"]
     )
+
+
+def test_the_rules_are_frozen():
+    folders = sorted(ROOT.glob("book/results/laptop/*/ensembles.csv"))
+    found = [
+        claims.verdicts(Results.load(path.parent)).assign(dataset=path.parent.name)
+        for path in folders
+    ]
+    frozen = pd.read_csv(ROOT / "tests/fixtures/verdicts.csv")
+    pd.testing.assert_frame_equal(pd.concat(found, ignore_index=True)[frozen.columns], frozen)
+
+
+def test_the_central_claim_is_given_on_both_readings():
+    def value(arm, size, metric):
+        return as_the_paper_says(arm, size, metric) + 0.007 * (arm == Arm("bootstrap", 0.99))
+
+    sentence = prose.central_claim([made_up(value)])
+    assert (
+        "against it, it is contradicted on" in sentence and "counts, it is supported on" in sentence
+    )
+
+
+def test_nothing_is_said_of_every_fraction_while_one_is_missing():
+    whole = made_up(as_the_paper_says)
+    tables = {name: table.query("fraction != 0.99") for name, table in whole.tables.items()}
+    manifest = whole.manifest | {"missing_arms": [str(Arm("bootstrap", 0.99))]}
+    partial = Results(manifest, tables)
+    assert len(prose.finding([partial])) == 1
+    assert "C2b" not in set(claims.verdicts(partial).clause)
+    assert prose.unfinished(partial).endswith("CIFAR-100: bootstrap 0.99 at equal epochs.")
