@@ -41,7 +41,7 @@ def halves(plan: Plan) -> list[Plan]:
     """Deep ensembles on both halves of the training set, in turn, with the steps of the whole."""
     train = plan.data.train
     units = np.unique(train.units)
-    found = []
+    found: list[Plan] = []
     for number in range(HALVINGS):
         first = np.random.default_rng(number).permutation(units)[: len(units) // 2]
         in_first = np.isin(train.units, first)
