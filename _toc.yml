@@ -10,7 +10,15 @@ parts:
       - file: notebooks/scores
       - file: notebooks/calibration
       - file: notebooks/replacement
+      - file: notebooks/controls
       - file: book/differences
+  - caption: Why not?
+    chapters:
+      - file: notebooks/variance
+      - file: notebooks/forecast
+      - file: notebooks/wins
+      - file: notebooks/coverage
+      - file: notebooks/uci
   - caption: Beyond the paper
     chapters:
       - file: notebooks/mechanism
@@ -23,6 +31,7 @@ parts:
   - caption: Manual
     chapters:
       - file: book/manual/running
+      - file: book/manual/tables
       - file: book/manual/own_data
       - file: book/manual/scale
       - file: book/manual/measurements

@@ -4,25 +4,34 @@ import sys
 from pathlib import Path
 
 from bootlib import BootlibError, Study, chapters
+from bootlib.data import catalogue
 
 
-def chapters_of(dataset):
-    """The embedded sample stands in for every data set."""
-    shown = [
-        name
-        for name in chapters.NAMES
-        if dataset in chapters.module(name).DATASETS or dataset == "fashion_sample"
-    ]
-    return ["paper", *shown]
+def experiments(scale, images):
+    """Each data set, and the chapters that the book shows for it."""
+    found = {dataset: ["paper"] for dataset in images}
+    for name in chapters.NAMES:
+        chapter = chapters.module(name)
+        kinds = getattr(chapter, "KINDS", ("images",))
+        datasets = [each for each in images if each in chapter.DATASETS]
+        if "images" in kinds and "fashion_sample" in images:  # it stands in for any images
+            datasets.append("fashion_sample")
+        tables = [each for each in chapter.DATASETS if each in catalogue.TABLES]
+        if tables and scale == "smoke":  # the functions need no download
+            tables = [each for each in tables if each not in catalogue.UCI] or ["friedman"]
+        for dataset in datasets + tables:
+            found.setdefault(dataset, []).append(name)
+    return found
 
 
 if __name__ == "__main__":
-    scale, out, *datasets = sys.argv[1:]
+    scale, out, *images = sys.argv[1:]
     try:
-        studies = [Study(dataset, scale) for dataset in datasets]  # missing data stops us first
-        for study in studies:
+        planned = experiments(scale, images)
+        studies = [Study(dataset, scale) for dataset in planned]  # missing data stops us first
+        for study, names in zip(studies, planned.values(), strict=True):
             folder = Path(out) / study.scale / study.data.name
-            for chapter in chapters_of(study.data.name):
-                chapters.results(study, chapter, train=True).save(folder)
+            for name in names:
+                chapters.results(study, name, train=True).save(folder)
     except BootlibError as error:
         sys.exit(f"{error}\nFor the book: make book SCALE={scale} DATASETS=fashion_sample")

@@ -10,12 +10,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from bootlib.analysis import variance
+from bootlib.analysis.results import Results
 from bootlib.analysis.tables import Row, Rows
 from bootlib.data.dataset import Dataset
+from bootlib.jobs import launch
 from bootlib.jobs.plan import Plan
-from bootlib.members import DEEP
+from bootlib.members import CLASSIC, DEEP
 from bootlib.study import Study
 
 DATASETS = ("concrete", "energy", "wine", "friedman")
@@ -67,6 +70,21 @@ def predicted(plan: Plan, split: str) -> Row:
     rho = RHO[str(family(plan))]
     gain = (1 - 1 / plan.members) * (1 - rho) * over_sets
     return {"rho": rho, "cost": cost / risk, "gain": gain / risk, "forecast": (cost - gain) / risk}
+
+
+def explained(study: Study, results: Results) -> Results:
+    """The results with the rule's forecast for this study, which a report gives as its reason.
+
+    The rule was tested for the classic bootstrap in regression, with the learners of `RHO`.
+    """
+    plan = study.plan(DEEP)
+    is_covered = study.data.is_table and not study.data.classes and family(plan)
+    if not (is_covered and CLASSIC in results.arms and len(np.unique(plan.data.train.units)) > 3):
+        return results
+    launch.train(halves(plan), study.hardware)
+    return Results(
+        results.manifest, results.tables | {"outlook": pd.DataFrame([predicted(plan, "test")])}
+    )
 
 
 def settings(study: Study) -> Iterator[Plan]:

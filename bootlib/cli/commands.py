@@ -14,6 +14,7 @@ import pandas as pd
 
 from bootlib import chapters, inputs, predictions
 from bootlib.analysis import results
+from bootlib.chapters import outlook
 from bootlib.cli import retrain
 from bootlib.data import catalogue
 from bootlib.jobs import slurm
@@ -224,7 +225,7 @@ def report(args: Namespace) -> None:
     inputs.count("members", chosen.members, least=2)
     folder = Path(args.out).expanduser()
     page.prepare(folder)  # before the training, not after it
-    made = chosen.run(*_arms(args))
+    made = outlook.explained(chosen, chosen.run(*_arms(args)))
     path = page.write(made, folder)
     print(answer.decide(made))
     print(f"Wrote {path}")

@@ -132,3 +132,17 @@ def _what_would_settle_it(results: Results, row: pd.Series) -> str:
     if times > 100:
         return f"it would take over 100 times the {test_set} and members to settle it"
     return f"about {times} times the {test_set} and members could settle it"
+
+
+def why(results: Results) -> str:
+    """What the classic bootstrap should cost and gain, if the results hold that forecast."""
+    if "outlook" not in results.tables:
+        return ""
+    forecast = results["outlook"].iloc[0]
+    measured = (results.value(CLASSIC, "rmse") / results.value(DEEP, "rmse")) ** 2 - 1
+    text = (
+        "Each bagged member sees fewer distinct rows, which should add {cost:z.0%} to the squared "
+        "error. Averaging over different samples should take {gain:z.0%} off it. That forecasts a "
+        "change of {forecast:+z.0%} for the classic bootstrap, and we measured {measured:+z.0%}."
+    )
+    return text.format(measured=measured, **forecast).replace("-", "−")

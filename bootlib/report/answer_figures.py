@@ -1,6 +1,5 @@
 """The report's own figures. They are narrow, so that their labels can be read on a phone."""
 
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -8,14 +7,12 @@ from bootlib.analysis.results import Results
 from bootlib.members import DEEP
 from bootlib.report import answer, canvas, prose
 
-WIDTH_INCHES = 4.8
-
 
 def differences(results: Results) -> Figure:
     """Each judged arm minus the deep ensemble, with the intervals that the answer rests on."""
     arms, metric = answer.judged_arms(results), results.main_metric
     factor = canvas.unit(metric)
-    figure, ax = _panel(height=1.1 + 0.38 * len(arms))
+    figure, ((ax,),) = canvas.panels(1, 1, height=1.1 + 0.38 * len(arms))
     for position, row in enumerate(prose.gains(results, arms, metric).itertuples()):
         ax.hlines(position, factor * row.low, factor * row.high, color=canvas.colour(row), lw=2)
         ax.plot(factor * row.value, position, "o", color=canvas.colour(row))
@@ -33,7 +30,7 @@ def differences(results: Results) -> Figure:
 
 def sizes(results: Results) -> Figure:
     metric = results.main_metric
-    figure, ax = _panel(height=3.6)
+    figure, ((ax,),) = canvas.panels(1, 1, height=3.8)
     for arm in [DEEP, *answer.judged_arms(results)]:
         rows = results.rows("ensembles", arm, metric=metric)
         ax.plot(
@@ -48,10 +45,3 @@ def sizes(results: Results) -> Figure:
     ax.set(xlabel="Members", ylabel=canvas.label(metric))
     figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
     return figure
-
-
-def _panel(height: float) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(WIDTH_INCHES, height), dpi=200, layout="constrained")
-    ax = figure.add_subplot()
-    ax.spines[["top", "right"]].set_visible(False)
-    return figure, ax

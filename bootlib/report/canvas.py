@@ -18,6 +18,7 @@ from bootlib.report.wording import METRICS, fraction_name
 COLOURS = {0.632: "#D55E00", 0.7: "#E69F00", 0.8: "#009E73", 0.9: "#56B4E9", 0.99: "#0072B2"}
 OTHER = "#CC79A7"
 MARKERS = {0.632: "o", 0.7: "s", 0.8: "^", 0.9: "v", 0.99: "D", 1: "P"}
+NARROW_INCHES = 5.2
 CAPTION_LINE_INCHES = 0.15
 
 
@@ -66,10 +67,23 @@ def grid(
 
     axes = [top.add_subplot(rows, min(panels, 2), number + 1) for number in range(panels)]
     for ax in axes:
-        ax.spines[["top", "right"]].set_visible(False)
-        ax.grid(axis="y", color="0.92")
-        ax.set_axisbelow(True)
+        _plain(ax)
     return figure, axes
+
+
+def panels(rows: int, columns: int, height: float, **sharing: Any) -> tuple[Figure, Any]:
+    """Axes [rows, columns] in a figure narrow enough for a phone. Its caption is on the page."""
+    figure = Figure(figsize=(NARROW_INCHES, height), dpi=160, layout="constrained")
+    axes = figure.subplots(rows, columns, squeeze=False, **sharing)
+    for ax in axes.flat:
+        _plain(ax)
+    return figure, axes
+
+
+def _plain(ax: Axes) -> None:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis="y", color="0.92")
+    ax.set_axisbelow(True)
 
 
 def name(ax: Axes, title: str, x: str, y: str) -> None:

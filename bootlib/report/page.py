@@ -44,6 +44,7 @@ def write(results: Results, folder: Path) -> Path:
     page = verdict_table.templates().report(
         results=results,
         answer=answer.decide(results),
+        why=answer.why(results),
         judged=len(answer.judged_arms(results)),
         longer=[arm for arm in results.arms if prose.step_ratio(results, arm) > answer.LONGER],
         metric=METRICS[results.main_metric],

@@ -75,9 +75,8 @@ def test_every_page_reads_offline_on_a_phone(site):
     assert not problems
     assert len(pages["book/method.html"]["math"]) > 5
     for name, found in pages.items():
-        assert found["images"] or not (name.startswith("notebooks") or name == "book/index.html"), (
-            name
-        )
+        has_results = name.startswith("notebooks") and "Not run yet" not in found["text"]
+        assert found["images"] or not (has_results or name == "book/index.html"), name
         assert all(found["images"]) and all(found["math"]) and not found["errors"], name
         assert found["overflow"] <= 0 and not found["cropped"], name
         assert "\\frac" not in found["text"] and " nan" not in found["text"].replace(

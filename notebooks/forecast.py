@@ -1,0 +1,136 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Can we forecast whether bagging helps?
+
+# %% tags=["parameters", "remove-cell"]
+dataset = None  # None is every data set that has tables or, when training, the book's
+scale = None  # None is the largest that has tables or, when training, the machine's default
+train = False  # train what the store lacks, and draw from the store
+members = None  # this and the rest apply only to training
+seed = None
+device = None
+workers = None
+precision = None
+
+# %% tags=["hide-input"]
+import numpy as np
+
+from bootlib import notebook
+from bootlib.report import canvas
+
+notebook.check_parameters()
+options = {"members": members, "seed": seed, "device": device, "workers": workers}
+options["precision"] = precision
+found = notebook.collect("forecast", dataset, scale, train, **options)
+rows = found["forecast"]
+
+clear = rows[(rows.low > 0) | (rows.high < 0)]
+right = (np.sign(clear.forecast) == np.sign(clear.observed)).sum()
+# The rival rule: bagging always helps a plain tree, and nothing else.
+rival = ((clear.learner == "tree") == (clear.observed < 0)).sum()
+# That rule does not speak of randomised trees, so it is also scored without them.
+named = clear[clear.learner != "extra-tree"]
+rival_named = ((named.learner == "tree") == (named.observed < 0)).sum()
+
+if found.is_the_books:
+    assert right == len(clear) > rival
+    notebook.text(f"""
+        **Yes, its sign.** From deep ensembles alone we forecast the classic bootstrap's effect in
+        {len(rows)} new settings. In {len(clear)} the measured effect was clearly a gain or a loss,
+        and the forecast had the right sign in all {right}.
+
+        "Bagging always helps a plain tree and never helps a network" was right in {rival_named} of
+        the {len(named)} that it speaks of, or {rival} of {len(clear)} if randomised trees count as
+        networks.
+    """)
+else:
+    notebook.text(f"Right sign: {right} of {len(clear)}. The rival rule: {rival}.")
+
+# %% tags=["hide-input"]
+styles = {
+    "tree": ("plain tree", "#009E73", "^"),
+    "extra-tree": ("randomised tree", "#56B4E9", "v"),
+    "mlp-32": ("small network, 25 epochs", "#E69F00", "s"),
+    "mlp-96-96": ("larger network, 300 epochs", "#CC79A7", "o"),
+}
+figure, ((ax,),) = canvas.panels(1, 1, height=5)
+for learner, own in rows.groupby("learner", sort=False):
+    name, colour, marker = styles[learner]
+    x = 100 * own.forecast
+    ax.vlines(x, 100 * own.low, 100 * own.high, color=colour, linewidth=0.8)
+    ax.plot(x, 100 * own.observed, marker, color=colour, markersize=4.5, label=name)
+# Linear up to 60%, and compressed beyond, where a few large losses lie.
+ax.set_xscale("symlog", linthresh=60, linscale=1.5)
+ax.set_yscale("symlog", linthresh=60, linscale=1.5)
+ticks = [-60, -30, 0, 30, 60, 150, 500]
+ax.set_xticks(ticks, [f"{tick:+d}".replace("-", "−") if tick else "0" for tick in ticks])
+ax.set_yticks(ticks[:-1], [f"{tick:+d}".replace("-", "−") if tick else "0" for tick in ticks[:-1]])
+ax.plot(
+    [-70, 150], [-70, 150], color="0.6", linestyle="--", linewidth=1, label="a perfect forecast"
+)
+ax.axhline(0, color="black", linewidth=0.8)
+ax.axvline(0, color="black", linewidth=0.8)
+ax.set(xlabel="Forecast change in squared error (%)", ylabel="Measured change (%)")
+figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
+notebook.show(figure, "Measured against forecast effect of bagging: a point for each setting")
+
+# %% [markdown]
+# *Each point is one setting, with the 95% interval of its measurement. Below 0, bagging helped. A
+# forecast has the right sign in the lower left and the upper right. Beyond 60% both axes are
+# compressed.*
+#
+# ## Where it fails
+
+# %% tags=["hide-input"]
+if found.is_the_books:
+    worst = rows.loc[(rows.forecast - rows.observed).abs().idxmax()]
+    missed = ((rows.forecast < rows.low) | (rows.forecast > rows.high)).sum()
+    overstated = (clear.forecast.abs() > clear.observed.abs()).sum()
+    unclear = rows.drop(clear.index)
+    lucky = (np.sign(unclear.forecast) == np.sign(unclear.observed)).sum()
+    assert worst.forecast > worst.observed > 0 and overstated > len(clear) / 2
+    notebook.text(f"""
+        **The size is rough.** The forecast lies outside the measured interval in {missed} of the
+        {len(rows)} settings, and it overstates {overstated} of the {len(clear)} clear effects. It
+        is worst where half the data costs a great deal: on {worst.dataset} it forecast
+        {worst.forecast:+.0%}, and we measured {worst.observed:+.0%}.
+
+        **Small effects are not tested.** In the other {len(unclear)} settings the interval holds 0.
+        There the signs agree in {lucky}.
+
+        **The settings are not independent.** They share four data sets, and
+        {(clear.learner == "tree").sum()} of the clear ones are plain trees, for which the answer
+        was never in doubt. All are regressions on 100 or 300 rows.
+    """)
+shown = rows[["dataset", "learner", "train_size", "noise", "forecast", "observed", "low", "high"]]
+notebook.table(shown.round(2), "Every setting, with changes as shares of the squared error")
+
+# %% [markdown]
+# ## The rule
+#
+# It follows [the account of cost and gain](variance.ipynb), and needs one training set.
+#
+# 1. Split the training rows into two halves, four times over. Train a deep ensemble on each half,
+#    for as many steps as on the whole.
+# 2. The **cost** is how much worse those are than the deep ensemble on the whole.
+# 3. How much the two halves' ensembles disagree gives $V$, the variance over training sets.
+# 4. With $M$ members, the **gain** is $(1 - 1/M)(1 - \rho)V$. The forecast is the cost minus the
+#    gain.
+#
+# $\rho$ is 0.14 for a plain tree, 0.43 for a randomised tree and 0.38 for a network: the means
+# that we measured on three other tables, at a fraction of one half. Halves stand in for the
+# bootstrap because the two kinds of sample give much the same ensemble {cite:p}`buja2006`.
+#
+# The rule and all its forecasts were committed in **7a1f265**, as `outlook.csv`, before any of
+# these bagged ensembles was trained. Nothing was refitted. The data sets, sizes, noise levels,
+# widths and training lengths are all new. Each ensemble has 20 members; the forecast is scored on
+# one set of held-out rows, and the measurement on another.
+#
+# `bootlib report` gives this forecast [for your own table](../book/manual/tables.md).

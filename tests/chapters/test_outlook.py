@@ -1,0 +1,43 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT, houses, train_plan, trained_here
+
+from bootlib import Arm, Study, report
+from bootlib.chapters import outlook
+
+RESULTS = ROOT / "book/results/laptop"
+
+
+@pytest.mark.parametrize("dataset", outlook.DATASETS)
+def test_the_scored_forecasts_are_those_made_in_advance(dataset):
+    before = pd.read_csv(RESULTS / dataset / "outlook.csv")
+    scored = pd.read_csv(RESULTS / dataset / "forecast.csv")
+    pd.testing.assert_frame_equal(scored[before.columns], before)
+    assert set(before.rho) == set(outlook.RHO.values())
+
+
+def test_a_forecast_needs_no_bagged_member_and_no_test_row():
+    plans = outlook.plans(Study("friedman", "smoke", device="cpu"))
+    assert {arm for plan in plans for arm in plan.arms} == {Arm()}
+    rows = [split.ids for split in plans[0].data.splits.values()]
+    assert len(np.unique(np.concatenate(rows))) == sum(map(len, rows))
+
+
+def test_halves_share_no_row_and_take_the_steps_of_the_whole():
+    plan = Study(houses(), target="price", device="cpu").plan(Arm())
+    halves = outlook.halves(plan)
+    assert sorted([*halves[0].data.train.ids, *halves[1].data.train.ids]) == sorted(
+        plan.data.train.ids
+    )
+    assert {half.all_members()[0].steps for half in halves} == {plan.all_members()[0].steps}
+
+
+@pytest.mark.slow
+def test_a_report_gives_the_forecast_as_its_reason(tmp_path):
+    study = trained_here("friedman", "smoke", 10, model="tree")
+    for half in outlook.halves(study.plan(Arm())):
+        train_plan(half)
+    results = outlook.explained(study, study.results(Arm("bootstrap")))
+    page = report.write(results, tmp_path).read_text()
+    assert page.index("<b>Bag:</b>") < page.index("forecasts a change of −")
