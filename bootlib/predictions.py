@@ -92,7 +92,7 @@ def _read(source: Source, role: str) -> _Given:
     if isinstance(source, Mapping):
         name, found = role, source
     else:
-        name, found = str(source), arrays.read_npz(Path(source).expanduser(), KEYS)
+        name, found = str(source), arrays.read_npz(Path(source).expanduser(), KEYS, copies=1)
     kinds = [kind for kind in KINDS if kind in found]
     truths = [key for key in ("labels", "targets") if key in found]
     if len(kinds) != 1 or len(truths) != 1:

@@ -3,6 +3,7 @@ import pytest
 from helpers import CLEAN, changed, stored, toy_arrays, train_here, trained_here
 
 from bootlib import Arm, BootlibError, Study
+from bootlib.data import limits
 from bootlib.jobs import hardware
 
 
@@ -58,3 +59,10 @@ def test_regression_on_images():
     arrays = changed("y", lambda y: 100 + y / 2)
     study = trained_here(arrays, "smoke", 1, task="regression", epochs=20, arms=[Arm()])
     assert study.score(Arm())["rmse"] < 0.2  # guessing the mean gives 0.41
+
+
+def test_workers_that_would_not_fit_in_memory_are_not_started(monkeypatch):
+    study = Study(CLEAN, "smoke", device="cpu", workers=3)
+    monkeypatch.setattr(limits, "machine_memory", lambda: 4 * study.data.train.x.nbytes)
+    with pytest.raises(BootlibError, match="Lower workers"):
+        study.train(Arm())

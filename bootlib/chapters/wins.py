@@ -15,7 +15,7 @@ from bootlib.members import CLASSIC, DEEP, Arm
 from bootlib.messages import BootlibError
 from bootlib.study import Study
 
-DATASETS = ("kin8nm", "power")
+DATASETS = ("power",)
 KINDS = ("tables",)
 NOISES = (0.0, 0.5, 1.0)  # added to the training targets, in their standard deviations
 HELD_OUT_SHARE = 0.2

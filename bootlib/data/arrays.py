@@ -18,14 +18,14 @@ SIDES = range(8, 129)
 CHUNK = 1000  # images converted at once, so that a large set is never held as floats twice
 
 
-def read_npz(path: Path, wanted: Collection[str]) -> dict[str, np.ndarray]:
+def read_npz(path: Path, wanted: Collection[str], copies: int = 2) -> dict[str, np.ndarray]:
     """The wanted arrays, in any letter case. The other entries are listed as empty."""
     try:
         with zipfile.ZipFile(path) as archive:
             entries = archive.infolist()
         unpacked = {entry.filename.removesuffix(".npy"): entry.file_size for entry in entries}
         chosen = [name for name in unpacked if name.lower() in wanted]
-        limits.check_bytes(path, sum(unpacked[name] for name in chosen))
+        limits.check_bytes(path, sum(unpacked[name] for name in chosen), copies)
         found = {name: np.empty(0) for name in unpacked}
         with np.load(path, allow_pickle=False) as file:
             return found | {name: _read_array(path, file, name) for name in chosen}

@@ -74,6 +74,8 @@ def _cells(path: Path, encoding: str, separator: str | None = None) -> pd.DataFr
                 parallel=False,
             )
             table = rows.to_arrow_table()
+        except duckdb.OutOfMemoryException:
+            raise MemoryError(f"in reading {path.name}") from None
         except duckdb.Error as error:
             cause = str(error).splitlines()[0].replace(str(copy), path.name)
             raise BootlibError(

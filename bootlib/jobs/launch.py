@@ -9,6 +9,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 
+from bootlib.data import limits
 from bootlib.jobs.events import Event, Exited, Failed, Note
 from bootlib.jobs.hardware import Hardware
 from bootlib.jobs.plan import Job, Plan, pack
@@ -27,12 +28,24 @@ def train(plans: Sequence[Plan], hardware: Hardware) -> int:
         say(f"All {total} members are in the store; nothing to train.")
         return 0
     for job in jobs:
+        _check_memory(job, hardware)
         job.plan.store.prepare()
     arms = [str(arm) for plan in plans for arm in plan.arms]
     names = "; ".join(arms) if len(arms) <= 4 else f"{len(arms)} arms"
     count = sum(len(job.members) for job in jobs)
     say(f"Training {count} of {total} members ({names}) on {hardware}.")
     return run(jobs, hardware)
+
+
+def _check_memory(job: Job, hardware: Hardware) -> None:
+    data, recipe = job.plan.data, job.plan.recipe
+    if data.is_table:
+        return
+    copies = 4 if recipe.flip else 2  # as sent, padded, and in both directions
+    if recipe.is_mlp or recipe.is_estimator:
+        copies = 13  # as floats
+    pixels = sum(split.x.nbytes for split in data.splits.values())
+    limits.check_workers(pixels, copies, min(hardware.workers, len(job.members)))
 
 
 def run(jobs: Sequence[Job], hardware: Hardware) -> int:

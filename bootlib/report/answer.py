@@ -62,13 +62,14 @@ def decide(results: Results) -> Answer:
     rows = gains(results)
     if rows.low.isna().any():
         return Answer("No answer", "an interval needs at least 2 independent test examples.")
-    best = rows.loc[rows.low.idxmax()]
-    if best.low > 0:
-        return _about_a_win(results, best)
 
-    # Arms near a fraction of 1 barely differ from no resampling, so the strongest one decides.
+    # Arms near a fraction of 1 barely differ from no resampling, so the strongest one leads.
     arms = list(rows.arm)
     main = rows.iloc[arms.index(CLASSIC)] if CLASSIC in arms else rows.loc[rows.fraction.idxmin()]
+    winner = main if main.low > 0 else rows.loc[rows.low.idxmax()]
+    if winner.low > 0:
+        return _about_a_win(results, winner)
+
     effect = _effect(results, main)
     others = ", and no other arm is shown to do better" if len(rows) > 1 else ""
     ratio = prose.step_ratio(results, main.arm)
