@@ -63,7 +63,10 @@ def _for_labels(study: Study) -> Iterator[Plan]:
         )
         held_out = round(CALIBRATION_SHARE * len(data.train))
         yield bagged
-        yield replace(bagged.on(data.subset(None, validation=held_out)), arms=(DEEP,))
+        # In the order of their content, nearly the same rows would be held out on every split.
+        shuffled = data.train[np.random.default_rng(plan.seed).permutation(len(data.train))]
+        calibrated = replace(data, train=shuffled).subset(None, validation=held_out)
+        yield replace(bagged.on(calibrated), arms=(DEEP,))
 
 
 def tables(study: Study, plans: list[Plan]) -> Rows:
