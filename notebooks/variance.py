@@ -1,0 +1,236 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Why doesn't bagging help a network?
+
+# %% tags=["parameters", "remove-cell"]
+dataset = None  # None is every data set that has tables or, when training, the book's
+scale = None  # None is the largest that has tables or, when training, the machine's default
+train = False  # train what the store lacks, and draw from the store
+members = None  # this and the rest apply only to training
+seed = None
+device = None
+workers = None
+precision = None
+
+# %% tags=["hide-input"]
+import pandas as pd
+
+from bootlib import notebook
+from bootlib.data import catalogue
+from bootlib.report import canvas
+
+notebook.check_parameters()
+options = {"members": members, "seed": seed, "device": device, "workers": workers}
+options["precision"] = precision
+found = notebook.collect("variance", dataset, scale, train, **options)
+everything = found["variance"]
+rows = everything.query("scheme == 'subsample' and fraction == 0.632")
+
+
+def wide(table, metric):
+    """One metric's rows, by learner and data set."""
+    return table[table.metric == metric].set_index(["learner", "dataset"])
+
+
+def percent(values):
+    return f"{values.min():.0%} to {values.max():.0%}"
+
+
+rho, cost, gain, gap = (
+    wide(rows, name) for name in ("rho", "cost_share", "gain_share", "gap_share")
+)
+NETWORKS = ["brief network", "long network", "CNN"]
+UNSURE = ("long network", "protein")  # its intervals are several times as wide as the others'
+
+if found.is_the_books:
+    trees, networks = gap.loc["tree"], gap.loc[NETWORKS]
+    measured = rho.loc[NETWORKS].drop(UNSURE).value
+    assert (trees.high < 0).all() and measured.min() > 2 * rho.loc["tree"].value.max()
+    notebook.text(
+        f"""
+        **Because resampling a network's data adds about as much error as averaging takes away,
+        or more.** Bagging removes only the part of a learner's variance that comes from how
+        training points interact. A plain tree has a great deal of that. A network, averaged over
+        its random seeds, has little.
+
+        On the same data, bagging cut a plain tree's squared error by {percent(-trees.value)}. It
+        changed a network's by anything from {-networks.value.min():.0%} less to
+        {networks.value.max():.0%} more.
+    """
+    )
+
+# %% tags=["hide-input"]
+STYLES = {
+    "tree": ("plain tree", "#009E73", "^"),
+    "extra-tree": ("randomised tree", "#56B4E9", "v"),
+    "ridge": ("ridge regression", "0.4", "x"),
+    "brief network": ("network, 10 epochs", "#E69F00", "s"),
+    "long network": ("network, 200 epochs", "#CC79A7", "o"),
+    "CNN": ("CNN on images", "#D55E00", "D"),
+}
+figure, ((ax,),) = canvas.panels(1, 1, height=5.4)
+for learner in cost.index.unique("learner"):
+    name, colour, marker = STYLES[learner]
+    x, y = (100 * table.loc[learner, ["value", "low", "high"]] for table in (cost, gain))
+    ax.hlines(y.value, x.low, x.high, color=colour, linewidth=0.7, alpha=0.6)
+    ax.vlines(x.value, y.low, y.high, color=colour, linewidth=0.7, alpha=0.6)
+    ax.plot(x.value, y.value, marker, color=colour, label=name)
+reach = 1.12 * 100 * max(cost.value.max(), gain.value.max())
+ax.plot([0, reach], [0, reach], color="black", linewidth=1)
+ax.text(0.3, 0.9, "bagging helps", transform=ax.transAxes)
+ax.text(0.65, 0.1, "bagging hurts", transform=ax.transAxes)
+ax.set(xlim=(-0.05 * reach, reach), ylim=(-0.05 * reach, reach))
+ax.set(xlabel="Cost of less data (% of the error)", ylabel="Gain from averaging (% of the error)")
+figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
+notebook.show(
+    figure, "Gain against cost: plain trees lie far above the break-even line, networks near it"
+)
+
+# %% [markdown]
+# *Each point is one learner on one data set, with 95% intervals over training sets. On the black
+# line, bagging breaks even. Plain trees lie far above it, and everything else near it or below.*
+#
+# ## Cost and gain
+#
+# A bagged member trains on only a fraction $f$ of the $n$ points; here $f$ is 0.632. That has a
+# **cost**: the error $R$ of an ordinary ensemble is higher at $fn$ points than at $n$.
+#
+# Part of that error is variance $V$, which comes from the luck of which points were drawn.
+# Averaging over different samples removes some of it, which is the **gain**. It cannot remove all,
+# since samples of one training set overlap. With $\rho$ the correlation between what is learnt from
+# two of them,
+#
+# $$
+# \begin{aligned}
+# \text{cost} &= R(fn) - R(n), \\
+# \text{gain} &= (1 - \rho)\, V(fn).
+# \end{aligned}
+# $$
+#
+# Bagging changes the error by the cost minus the gain. That much is algebra. The finding is the
+# size of $\rho$. If each training point acts alone, as in a mean, then $\rho = f$, and the gain
+# only undoes the variance that came with dropping points. The more the points interact, the lower
+# $\rho$ is.
+
+# %% tags=["hide-input"]
+if found.is_the_books:
+    assert rho.low[UNSURE] < rho.loc["tree"].value.max() and rho.high[UNSURE] > measured.min()
+    notebook.text(f"""
+        For plain trees $\\rho$ is {rho.loc["tree"].value.min():.2f} to
+        {rho.loc["tree"].value.max():.2f}. For networks it is {measured.min():.2f} to
+        {measured.max():.2f}, which is near $f$. The exception is the long-trained
+        network on protein, whose $\\rho$ we could not pin down. The intervals on images, from
+        only six training sets, are wide too.
+    """)
+cells = [f"{row.value:.2f} ± {row.high - row.value:.2f}" for row in rho.itertuples()]
+table = pd.Series(cells, rho.index).unstack(sort=False).fillna("").rename(columns=catalogue.title)
+notebook.table(
+    table.rename(index=lambda name: STYLES[name][0])
+    .rename_axis(index="ρ", columns=None)
+    .reset_index()
+)
+
+# %% [markdown]
+# ## Does randomness use up the gain?
+#
+# If a learner's own randomness does bagging's job, then taking it away should bring the gain back.
+# So we turn it up in steps, for a tree and for a network.
+
+# %% tags=["hide-input"]
+if not (dial := found["dial"]).empty:
+    gains = dial[dial.metric == "gain_share"]
+    figure, axes = canvas.panels(2, 1, height=5.2, sharex=True)
+    for ax, kind in zip(axes[:, 0], ("tree", "network"), strict=True):
+        own = gains[gains.learner.str.startswith(kind)]
+        for number, (name, steps) in enumerate(own.groupby("dataset", sort=False)):
+            y = pd.RangeIndex(len(steps)) + 0.18 * (number - 1)
+            style = {"marker": "os^"[number % 3], "color": str(0.3 * (number % 3)), "label": name}
+            ax.errorbar(100 * steps.value, y, xerr=100 * (steps.high - steps.value), ls="", **style)
+        ax.set_yticks(
+            range(len(steps)), steps.learner.str.removeprefix(f"{kind}: ").str.replace(", ", ",\n")
+        )
+        ax.invert_yaxis()
+        ax.set_title(f"A {kind}, from least random to most", fontsize=10)
+    ax.set(xlabel="Gain from averaging (% of the error)", xlim=(0, 130))
+    axes[0, 0].legend(frameon=False, loc="lower right")
+    notebook.show(figure, "Bagging's gain shrinks as a tree or a network is made more random")
+
+if found.is_the_books:
+    gains, rhos = wide(dial, "gain_share").value, wide(dial, "rho").value
+    clear = ["kin8nm", "power"]
+    fixed, usual = "network: full batch, one start", "network: small batches, own starts"
+    assert (gains[fixed][clear] > gains[usual][clear]).all()
+    assert gains["tree: one seed"].min() > 5 * gains["tree: wholly random"].max()
+    assert rhos[fixed][clear].min() > rhos["tree: one seed"].max()
+    notebook.text(f"""
+        *A start is a network's initial weights. Bars are 95% intervals over training sets.*
+
+        **For trees, yes:** the gain falls from {percent(gains["tree: one seed"])} of the error to
+        {percent(gains["tree: wholly random"])}.
+
+        **For networks, in part.** On kin8nm and power it falls from {percent(gains[fixed][clear])}
+        to {percent(gains[usual][clear])}; on protein the intervals are too wide to say. But even
+        with no randomness at all, a network's $\\rho$ is {rhos[fixed][clear].min():.2f} to
+        {rhos[fixed][clear].max():.2f} there, far above a tree's. So seeds are only part of the
+        reason: a network is a smoother function of its data to begin with.
+    """)
+
+# %% [markdown]
+# ## Does it hold for the classic bootstrap?
+#
+# The algebra is for samples without repeats. The table sets each learner's measured change in error
+# for those beside the classic bootstrap's, which repeats points.
+
+# %% tags=["hide-input"]
+classic = wide(everything[everything.scheme == "bootstrap"], "gap_share")
+if found.is_the_books:
+    departure = (classic.value - gap.value).abs().drop(UNSURE)
+    assert departure.max() < 0.05
+    notebook.text(f"""
+        **Yes.** The two differ by at most {100 * departure.max():.0f} points, and typically by
+        {100 * departure.median():.0f}, apart from that same network on protein.
+    """)
+gaps = wide(everything.query("scheme == 'subsample'").astype({"fraction": str}), "gap_share")
+columns = {f"No repeats, {name}": own for name, own in gaps.groupby("fraction")}
+columns["Classic bootstrap"] = classic
+table = pd.DataFrame(
+    {
+        name: own.apply(
+            lambda row: f"{100 * row.value:+z.0f} ± {100 * (row.high - row.value):.0f}", axis=1
+        )
+        for name, own in columns.items()
+    }
+)
+notebook.table(table.fillna("").reset_index(), "Change in error, in percent, at each fraction")
+
+# %% [markdown]
+# ## Method and limits
+#
+# The error is squared error or, on images, the Brier score. Every figure is for an endless
+# ensemble: the noise of having only a few members is estimated and taken out. Every ensemble of a
+# learner takes the same steps. The tests check the estimates on a mean and on a nearest neighbour,
+# where the answers are known.
+#
+# | | Training sets | Examples in each | Members | Learners |
+# | --- | --- | --- | --- | --- |
+# | kin8nm, power, protein | 20 | 256 | 10 | Trees, ridge, two hidden layers of 64 |
+# | Fashion-MNIST, CIFAR-10 | 6 | 1,000 | 4 | Trees, the `laptop` CNN for 1.5 times its epochs |
+#
+# - These training sets are small, because they must not overlap. We have not measured $\rho$ at the
+#   paper's 50,000 images.
+# - The intervals are over training sets, on one fixed test set of at most 1,500 examples.
+# - The dial's networks take 600 steps. Those with one start hold for that start.
+# - The algebra cannot fail, so it is no test. [Forecasts are](forecast.ipynb), and they lead to
+#   [the cases where bagging wins](wins.ipynb).
+#
+# The idea is not ours. {cite:t}`breiman1994` tied bagging's gain to a learner's instability.
+# {cite:t}`buja2006` showed, for U-statistics, that it always adds bias and only sometimes removes
+# variance. The paper itself notes that randomised trees do without the bootstrap. We add
+# measurements of cost, gain and $\rho$ for networks beside trees, and a test of their forecasts.
