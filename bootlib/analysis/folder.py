@@ -70,7 +70,7 @@ def as_text(table: pd.DataFrame) -> str:
 def write(folder: Path, manifest: Manifest, texts: dict[str, str]) -> None:
     """Make these the folder's tables. Those that its manifest listed before are removed."""
     manifest = manifest.copy()
-    manifest["checksums"] = {table: _checksum(text) for table, text in texts.items()}
+    manifest["checksums"] = {table: _checksum(text) for table, text in sorted(texts.items())}
     files = {f"{table}.csv": text for table, text in texts.items()}
     files[MANIFEST] = json.dumps(manifest, indent=2) + "\n"
     staging = folder / WRITING

@@ -177,9 +177,10 @@ class Results:
         before = disk.read_manifest(folder)
         if identity(before) == identity(manifest):
             lost = self._arms_lost(folder, before)
-            for name in before["tables"].keys() - texts.keys():
-                if not (name in REPLICATION and "members" in texts):  # those five go together
-                    texts[name] = disk.read_text(folder, before, name)
+            # The replication's five tables are replaced together, or not at all.
+            replaced = {*self.tables, *(REPLICATION if "members" in self.tables else ())}
+            for name in before["tables"].keys() - replaced:
+                texts[name] = disk.read_text(folder, before, name)
             manifest = before | manifest
             listed = before["tables"] | manifest["tables"]
             manifest["tables"] = {name: listed[name] for name in listed if name in texts}

@@ -77,3 +77,11 @@ def test_arms_that_differ_only_in_their_initialisation_stay_apart(tmp_path):
     shared = Arm(shared_init=True)
     results(shared).save(tmp_path)
     assert Results.load(tmp_path).arms == [Arm(), shared]
+
+
+def test_saving_a_chapter_keeps_every_other_table(tmp_path):
+    study = results()
+    study.save(tmp_path)
+    for name in ("first", "second"):
+        Results(study.manifest, {name: study["members"]}).save(tmp_path)
+    assert list(Results.load(tmp_path).tables) == [*study.tables, "first", "second"]
