@@ -125,4 +125,5 @@ if "label" in rows.index:
 # %% [markdown]
 # Both have 20 members, the same steps and the same rows, at most 1,000. The means are over 10
 # standard splits (5 on protein); those overlap, so the intervals are too narrow. Our code for both
-# methods is tested against the library MAPIE.
+# methods is tested against the library MAPIE. A first run held out nearly the same rows on every
+# split; we saw that from its results, and now draw them anew for each.

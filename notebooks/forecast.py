@@ -23,6 +23,7 @@ precision = None
 import numpy as np
 
 from bootlib import notebook
+from bootlib.messages import listed
 from bootlib.report import canvas
 
 notebook.check_parameters()
@@ -95,6 +96,8 @@ if found.is_the_books:
     overstated = (clear.forecast.abs() > clear.observed.abs()).sum()
     unclear = rows.drop(clear.index)
     lucky = (np.sign(unclear.forecast) == np.sign(unclear.observed)).sum()
+    backwards = unclear.query("forecast > 0 and observed < -0.25")
+    assert backwards.learner.str.endswith("tree").all() and unclear.observed.abs().median() < 0.1
     assert worst.forecast > worst.observed > 0 and overstated > len(clear) / 2
     notebook.text(f"""
         **The size is rough.** The forecast lies outside the measured interval in {missed} of the
@@ -102,8 +105,10 @@ if found.is_the_books:
         is worst where half the data costs a great deal: on {worst.dataset} it forecast
         {worst.forecast:+.0%}, and we measured {worst.observed:+.0%}.
 
-        **Small effects are not tested.** In the other {len(unclear)} settings the interval holds 0.
-        There the signs agree in {lucky}.
+        **Half the settings are not scored.** In the other {len(unclear)} the interval holds 0, and
+        the signs agree in only {lucky}. Most of those effects are small. But {len(backwards)} are
+        not: on {listed(backwards.dataset.unique())}, trees were forecast to lose, and gained
+        {-backwards.observed.max():.0%} or more, with very wide intervals.
 
         **The settings are not independent.** They share four data sets, and
         {(clear.learner == "tree").sum()} of the clear ones are plain trees, for which the answer

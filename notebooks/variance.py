@@ -40,7 +40,7 @@ def wide(table, metric):
 
 
 def percent(values):
-    return f"{values.min():.0%} to {values.max():.0%}"
+    return f"{100 * values.min():.0f}–{values.max():.0%}"
 
 
 rho, cost, gain, gap = (
@@ -84,8 +84,8 @@ for learner in cost.index.unique("learner"):
     ax.plot(x.value, y.value, marker, color=colour, label=name)
 reach = 1.12 * 100 * max(cost.value.max(), gain.value.max())
 ax.plot([0, reach], [0, reach], color="black", linewidth=1)
-ax.text(0.3, 0.9, "bagging helps", transform=ax.transAxes)
-ax.text(0.65, 0.1, "bagging hurts", transform=ax.transAxes)
+ax.text(0.3, 0.8, "bagging helps", transform=ax.transAxes)
+ax.text(0.4, 0.12, "bagging hurts", transform=ax.transAxes)
 ax.set(xlim=(-0.05 * reach, reach), ylim=(-0.05 * reach, reach))
 ax.set(xlabel="Cost of less data (% of the error)", ylabel="Gain from averaging (% of the error)")
 figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
@@ -123,13 +123,13 @@ notebook.show(
 if found.is_the_books:
     assert rho.low[UNSURE] < rho.loc["tree"].value.max() and rho.high[UNSURE] > measured.min()
     notebook.text(f"""
-        For plain trees $\\rho$ is {rho.loc["tree"].value.min():.2f} to
+        For plain trees ρ is {rho.loc["tree"].value.min():.2f} to
         {rho.loc["tree"].value.max():.2f}. For networks it is {measured.min():.2f} to
-        {measured.max():.2f}, which is near $f$. The exception is the long-trained
-        network on protein, whose $\\rho$ we could not pin down. The intervals on images, from
+        {measured.max():.2f}, which is near the fraction itself. The exception is the long-trained
+        network on protein, whose ρ we could not pin down. The intervals on images, from
         only six training sets, are wide too.
     """)
-cells = [f"{row.value:.2f} ± {row.high - row.value:.2f}" for row in rho.itertuples()]
+cells = [f"{row.value:.2f}\xa0±\xa0{row.high - row.value:.2f}" for row in rho.itertuples()]
 table = pd.Series(cells, rho.index).unstack(sort=False).fillna("").rename(columns=catalogue.title)
 notebook.table(
     table.rename(index=lambda name: STYLES[name][0])
@@ -177,9 +177,9 @@ if found.is_the_books:
 
         **For networks, in part.** On kin8nm and power it falls from {percent(gains[fixed][clear])}
         to {percent(gains[usual][clear])}; on protein the intervals are too wide to say. But even
-        with no randomness at all, a network's $\\rho$ is {rhos[fixed][clear].min():.2f} to
+        with no randomness at all, a network's ρ is {rhos[fixed][clear].min():.2f} to
         {rhos[fixed][clear].max():.2f} there, far above a tree's. So seeds are only part of the
-        reason: a network is a smoother function of its data to begin with.
+        reason: in a network, training points seem to interact less to begin with.
     """)
 
 # %% [markdown]
