@@ -80,7 +80,7 @@ def test_status_dry_run_and_export_of_a_partial_study(trained, capsys, tmp_path)
     assert cli.main(["export", *options]) == 1  # a changed study must not replace the book's tables
     assert "--out" in capsys.readouterr().err
     assert cli.main(["status", "--store", str(trained.store.root)]) == 0
-    assert "fashion_sample, cnn-16-32-64, 300 images" in capsys.readouterr().out
+    assert "fashion_sample, cnn-16-32-64, 300 examples" in capsys.readouterr().out
 
 
 def test_exported_tables_agree_with_scikit_learn(trained, tmp_path):
