@@ -51,8 +51,11 @@ class Progress:
 
     def _remaining(self) -> str:
         text = f"{self.taken / self.total:.0%} of the steps"
-        if self.taken < self.total:
-            seconds_a_step = (time.monotonic() - self.started) / self.taken
+        elapsed = time.monotonic() - self.started
+        # Early on, the time is mostly the workers' start, and says little about the pace.
+        has_a_pace = self.taken >= self.total / 4 or elapsed >= 60
+        if has_a_pace and self.taken < self.total:
+            seconds_a_step = elapsed / self.taken
             text += f", about {duration(seconds_a_step * (self.total - self.taken))} left"
         return text
 
