@@ -50,7 +50,6 @@ else
 	BOOTLIB_RESULTS="$(CURDIR)/_build/staging/results" \
 		$(BIN)/jupyter-book build . --quiet --warningiserror --keep-going --path-output _build/staging
 	mv _build/staging/_build/html _build/$(SCALE)
-	mv _build/staging/results _build/$(SCALE)/results
 	rm -rf _build/staging
 	@echo "The $(SCALE) book is _build/$(SCALE)/index.html"
 endif

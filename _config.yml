@@ -21,9 +21,14 @@ sphinx:
     - sphinx.ext.napoleon
     - sphinx-mathjax-offline
   local_extensions:
+    alt_text: book/_ext
     fresh: book/_ext
+    ship_tables: book/_ext
   config:
     nb_execution_raise_on_error: true
+    nb_render_markdown_format: myst  # text with computed numbers may link and cite
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     bibtex_reference_style: author_year
     myst_heading_anchors: 3
     html_static_path: [book/_static]

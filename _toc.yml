@@ -1,35 +1,38 @@
 format: jb-book
 root: book/index
 parts:
-  - caption: The replication
+  - caption: Did it replicate?
     chapters:
-      - file: book/method
-      - file: book/rules
+      - file: book/scorecard
       - file: notebooks/accuracy
       - file: notebooks/size
       - file: notebooks/scores
       - file: notebooks/calibration
       - file: notebooks/replacement
+      - file: book/more_data
       - file: notebooks/controls
-      - file: book/differences
-  - caption: Why not?
+  - caption: Why?
     chapters:
-      - file: notebooks/variance
-      - file: notebooks/forecast
+      - file: book/why
+        sections:
+          - file: notebooks/mechanism
+          - file: notebooks/diversity
+          - file: notebooks/variance
+          - file: notebooks/forecast
+  - caption: When is the bootstrap worth it?
+    chapters:
       - file: notebooks/wins
-      - file: notebooks/coverage
+      - file: notebooks/regimes
       - file: notebooks/uci
-  - caption: Beyond the paper
-    chapters:
-      - file: notebooks/mechanism
-      - file: notebooks/diversity
+      - file: notebooks/coverage
+      - file: notebooks/out_of_bag
       - file: notebooks/shift
       - file: notebooks/temperature
-      - file: notebooks/out_of_bag
-      - file: notebooks/regimes
       - file: book/advice
   - caption: Manual
     chapters:
+      - file: book/manual/table_tutorial
+      - file: book/manual/image_tutorial
       - file: book/manual/running
       - file: book/manual/tables
       - file: book/manual/own_data
@@ -37,4 +40,11 @@ parts:
       - file: book/manual/measurements
       - file: book/manual/formats
       - file: book/manual/api
+  - caption: Appendix
+    chapters:
+      - file: book/glossary
+      - file: book/method
+      - file: book/differences
+      - file: book/rules
+      - file: book/clauses
       - file: book/references

@@ -1,23 +1,52 @@
-"""Rewrite the README's finding, and redraw its figure, from the shipped tables."""
+"""Rewrite the README's finding from the shipped tables, and copy the first page's figure."""
 
+import base64
 import re
 from pathlib import Path
 
-from bootlib import figures
+import jupytext
+import nbclient
+
 from bootlib.analysis import results
-from bootlib.data import catalogue
-from bootlib.report import prose
+from bootlib.members import CLASSIC, Arm
+from bootlib.report import comparisons
 
 BOOK = Path(__file__).parent
 BLOCK = r"(?s)(?<=<!-- finding: make readme -->\n).*(?=<!-- end -->)"
-ABOUT = [each for name in catalogue.PAPER for each in results.shown(name)]
-FINDING = "".join(
-    f"- {sentence}\n" for sentence in [*prose.finding(ABOUT), prose.central_claim(ABOUT)]
-)
-FINDING += f"\n{prose.scope(ABOUT)}\n"
+
+
+def finding():
+    """The first page's answer, in five lines. That page asserts what they say."""
+    small = results.find("cifar10", "laptop")
+    large = results.find("fashion_mnist", "paper")
+    small_loss, large_loss = (
+        -100 * comparisons.gains(study, [CLASSIC]).value[0] for study in (small, large)
+    )
+    longer = comparisons.step_ratio(small, Arm("bootstrap", 0.99))
+    lines = [
+        "**Not on images.** Given the same training time, no bagged ensemble beat the deep "
+        "ensemble on any of four data sets.",
+        f"The classic bootstrap lost {small_loss:.1f} points of accuracy on a tenth of CIFAR-10. "
+        f"On all of Fashion-MNIST it lost {large_loss:.1f}, which is within the noise.",
+        f"Bagging did win twice on images, with {longer:.1f} times the training. It also helps "
+        "overfitted networks on small regression tables, where regularising did as well.",
+        "**Why?** Each bagged network misses a third of the data, and networks vary so much "
+        "already that resampling adds too little to repay that.",
+        "**So** train every network on all your data, and keep the bootstrap for confidence "
+        "intervals and for plain decision trees.",
+    ]
+    return "".join(f"- {line}\n" for line in lines)
+
+
+def headline():
+    """As PNG."""
+    page = nbclient.execute(jupytext.read(BOOK / "index.md"))
+    (cell,) = (cell for cell in page.cells if "headline" in cell.metadata.get("tags", []))
+    return base64.b64decode(cell.outputs[0].data["image/png"])
+
 
 if __name__ == "__main__":
+    (BOOK / "headline.png").write_bytes(headline())
     readme = BOOK.parent / "README.md"
-    text = re.sub(BLOCK, FINDING, readme.read_text(encoding="utf-8"))
+    text = re.sub(BLOCK, finding(), readme.read_text(encoding="utf-8"))
     readme.write_text(text, encoding="utf-8")
-    figures.headline(ABOUT, "make readme").savefig(BOOK / "headline.png")

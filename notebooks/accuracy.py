@@ -7,11 +7,7 @@
 # ---
 
 # %% [markdown]
-# # Does resampling help?
-#
-# The paper's figures 1 and 2, for CIFAR-10 and CIFAR-100. Each box holds one arm's members, and the
-# star is their ensemble. On the left every arm trains for the same epochs, as in the paper, so a
-# larger fraction also takes more steps. On the right every arm takes the deep ensemble's steps.
+# # Is a bagged ensemble more accurate?
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is both CIFARs
@@ -23,41 +19,119 @@ device = None
 workers = None
 precision = None
 
-# %% tags=["remove-input"]
-from bootlib import figures, notebook
-from bootlib.report import prose
+# %% tags=["hide-input"]
+from bootlib.analysis.intervals import simultaneous
+from bootlib.notebook import Page, only, panels, points, style, with_budget
+from bootlib.report import comparisons
 
-notebook.check_parameters()
-options = {
-    "members": members,
-    "seed": seed,
-    "device": device,
-    "workers": workers,
-    "precision": precision,
-}
-about = notebook.load(["cifar10", "cifar100"], "paper", dataset, scale, train, **options)
-command = notebook.command("accuracy", dataset=dataset, scale=scale, train=train, **options)
-judged = notebook.evidence(about)
+page = Page(dataset, scale, train, members, seed, device, workers, precision)
+tables = page.load("paper", ["cifar10", "cifar100"])
+networks = tables["members"]
+ensembles = tables["ensembles"]
 
-# %% tags=["remove-input"]
-for results in about:
-    notebook.show(figures.members(results, command), f"Members and ensembles on {results.title}")
+if page.has_findings:
+    gains = tables["differences"].query("metric == 'accuracy' and against == 'deep' and size == 10")
+    classic = gains.query("scheme == 'bootstrap' and fraction == 0.632").set_index("dataset")
+    assert (classic.high < 0).all()
+    assert not any(comparisons.winner(study, "steps") is not None for study in tables.studies)
+    page.text(f"""
+        **No, not for the same training time.** The [classic
+        bootstrap](../book/glossary.md#classic-bootstrap) was {points(classic.loc["cifar10"])} less
+        accurate than the [deep ensemble](../book/glossary.md#deep-ensemble) on CIFAR-10, and
+        {points(classic.loc["cifar100"])} less on CIFAR-100. Samples that keep more of the images
+        close that gap, as the paper found.
+
+        These are small networks on about a tenth of each training set. [With more data the gap may
+        be smaller](../book/more_data.md).
+    """)
 
 # %% [markdown]
-# ## What the figures show
+# A classic bootstrap sample holds only 63.2% of the training images; the rest of it is repeats. The
+# paper asks whether that is the whole problem. So it keeps drawing until 70%, 80%, 90% or 99% of
+# the images are in the sample. That share is the *unique fraction*.
+#
+# Such a sample is also longer, and there are two ways to train on it:
+#
+# - **Equal epochs**, as in the paper: every network passes over its sample equally often. At 0.99
+#   that takes 4.6 times as long as for the deep ensemble.
+# - **Equal steps**, our control: every network gets the same number of updates, and so the same
+#   training time.
 
-# %% tags=["remove-input"]
-notebook.say(prose.finding(judged))
+# %% tags=["hide-input"]
+METRICS = {"accuracy": (100, "Accuracy (%)"), "ece": (1, "Calibration error (ECE)")}
+FINDINGS = {
+    "cifar10": """On CIFAR-10, accuracy climbs with the unique fraction. It passes the deep
+        ensemble's only on the left, where training is longer.""",
+    "cifar100": "On CIFAR-100, accuracy climbs to about the deep ensemble's, at either budget.",
+}
 
-# %% tags=["remove-input"]
-for results in about:
-    notebook.table(
-        prose.training(results),
-        f"{results.title}: each arm's steps, and its accuracy on its own sample",
+for name, study in networks.groupby("study", sort=False):
+    full_size = ensembles[(ensembles.study == name) & (ensembles["size"] == study.member.nunique())]
+    figure, axes = panels(2, 2, height=5.4, sharex=True, sharey="row")
+    for row, (metric, (unit, label)) in zip(axes, METRICS.items(), strict=True):
+        for ax, budget in zip(row, ("epochs", "steps"), strict=True):
+            together = with_budget(full_size[full_size.metric == metric], budget)
+            together = together.set_index("fraction").value.sort_index()
+            for x, (fraction, alone) in enumerate(with_budget(study, budget).groupby("fraction")):
+                colour = style(fraction)["color"]
+                lines = {f"{part}props": {"color": colour} for part in ("box", "whisker", "median")}
+                outliers = {"marker": ".", "mec": colour}
+                ax.boxplot(
+                    unit * alone[metric],
+                    positions=[x],
+                    widths=0.6,
+                    showcaps=False,
+                    flierprops=outliers,
+                    **lines,
+                )
+                ax.plot(x, unit * together[fraction], "*", color=colour, markersize=11)
+            ax.axhline(unit * together[1], color="black", linewidth=0.6, linestyle="--")
+            axes[0, int(budget == "steps")].set_title(f"Equal {budget}", fontsize=10)
+        row[0].set_ylabel(label)
+    for ax in axes[-1]:
+        ticks = ["deep" if f == 1 else f"{f:g}".removeprefix("0") for f in together.index]
+        ax.set_xticks(range(len(ticks)), ticks)
+        ax.set_xlabel("Unique fraction")
+    figure.suptitle(name.replace("\n", ", "), fontsize=11)
+
+    data = study.dataset.iloc[0]
+    page.figure(
+        figure,
+        "2" if data == "cifar100" else "1",
+        finding=FINDINGS.get(data, ""),
+        alt="""Box plots of single networks' accuracy and calibration error at each unique fraction,
+            with a star for their ensemble.""",
+        caption="""A box holds the single networks, and a star is their ensemble. The dashed line is
+            the deep ensemble. [ECE](../book/glossary.md#ece) is how far confidence is from
+            accuracy; lower is better.""",
+        rows=study,
+        tables=["members", "ensembles"],
     )
 
-# %% [markdown]
-# ## Verdicts
+# %% tags=["hide-input"]
+if page.has_findings:
+    cifar10, cifar100 = tables.studies
+    win = comparisons.winner(cifar10, "epochs")
+    at_equal_steps = simultaneous(with_budget(gains.query("dataset == 'cifar10'"), "steps"))
+    same_time = only(at_equal_steps, "fraction == 0.99")
+    assert win.fraction == 0.99 and same_time.low < 0 < same_time.high
+    assert comparisons.winner(cifar100, "epochs") is None
+    for _, own in ensembles.query("metric == 'accuracy' and size == 10").groupby("dataset"):
+        for budget in ("epochs", "steps"):
+            accuracy = with_budget(own, budget).set_index("fraction").value
+            assert accuracy[0.632] < accuracy[0.8] < accuracy[0.99] > accuracy[1] - 0.01
+    page.text(f"""
+        **One result contradicts the paper.** At equal epochs, its own protocol, the 0.99 bootstrap
+        beat the deep ensemble on CIFAR-10 by {points(win)}. But it trained 4.6 times as long. At
+        equal steps the same comparison gives {points(same_time, signed=True)}, which is no clear
+        difference. Both intervals allow for our having tried five fractions.
 
-# %% tags=["remove-input"]
-notebook.verdicts(judged, figure=1)
+        So we put the win down to longer training, and not to resampling. Our networks train
+        briefly, so they may gain more from extra steps than the paper's did. The direct test is [to
+        give the deep ensemble the extra steps too](controls.ipynb).
+    """)
+else:
+    page.verdicts(figure=1)
+
+for study in tables.studies:
+    page.table(comparisons.training(study), f"{study.title}: each ensemble's steps and accuracy")

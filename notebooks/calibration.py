@@ -7,18 +7,7 @@
 # ---
 
 # %% [markdown]
-# # Calibration on CIFAR-100
-#
-# The paper's figure 5. It reports that the bootstrap's ECE on CIFAR-100 worsens with size, and asks
-# whether the estimator is to blame. Its "class-conditional ECE" can be read in two ways, so both
-# are drawn: by predicted class, and over every class's probability (SCE). TACE is the thresholded
-# class-conditional error.
-#
-# Each dotted floor is what the estimator gives a perfectly calibrated model with the same
-# probabilities. A curve near its floor measures the estimator's bias, not the ensemble. The
-# reliability panels leave out bins with under 0.5% of the examples.
-#
-# ## Equal epochs
+# # Why can more members make calibration worse?
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is CIFAR-100
@@ -30,58 +19,163 @@ device = None
 workers = None
 precision = None
 
-# %% tags=["remove-input"]
-from bootlib import figures, notebook
-from bootlib.report import prose
+# %% tags=["hide-input"]
+import numpy as np
 
-notebook.check_parameters()
-options = {
-    "members": members,
-    "seed": seed,
-    "device": device,
-    "workers": workers,
-    "precision": precision,
+from bootlib.notebook import Page, legend, only, panels, points, style, with_budget
+from bootlib.report import claims
+
+page = Page(dataset, scale, train, members, seed, device, workers, precision)
+tables = page.load("paper", ["cifar100"])
+study = tables.studies[0]
+largest = f"folder == '{tables['ensembles'].folder.iloc[0]}'"
+ensembles = with_budget(tables["ensembles"].query(largest), "epochs")
+
+if page.has_findings:
+    ece = ensembles.query("metric == 'ece'").pivot(index="size", columns="fraction", values="value")
+    best = ece.idxmin()
+    gaps = ensembles.query("metric == 'gap' and fraction == 0.632")
+    alone, together = only(gaps, "size == 1"), only(gaps, "size == 10")
+    assert alone.low > 0 > together.high and 2 < best[0.632] < 10 and 2 < best[1] < 10
+    assert abs(only(gaps, f"size == {best[0.632]}").value) == gaps.value.abs().min()
+    page.text(f"""
+        **Because averaging keeps lowering confidence, even once it is low enough.** On CIFAR-100,
+        one bagged network is overconfident: its confidence is {points(alone)} above its accuracy.
+        Ten together are underconfident, by {points(together)}. The calibration error is lowest in
+        between, at {best[0.632]} members.
+
+        The paper saw this turn at 2 members, and only for bagged ensembles. **Ours comes later, and
+        the deep ensemble turns too,** at {best[1]}. Our networks saw only
+        {study.manifest["train_images"]:,} images, and start out far more overconfident than the
+        paper's kind, which may be why.
+    """)
+
+# %% [markdown]
+# A model is *calibrated* if, of its predictions with 80% confidence, 80% are right. The *expected
+# calibration error* (ECE) is the average distance from that, in either direction. The paper was
+# puzzled that ECE could rise as members were added, and wondered if that was a quirk of the
+# measure. So it tried variants that score each class apart. We draw
+# [three](../book/method.md#calibration): by the top probability alone, by all probabilities (SCE),
+# and by those above 0.01 (TACE).
+
+# %% tags=["hide-input"]
+TITLES = {
+    "ece": "ECE",
+    "gap": "Confidence − accuracy",
+    "class_ece": "By class, top probability",
+    "sce": "By class, all\nprobabilities (SCE)",
+    "tace": "By class, probabilities\nabove 0.01 (TACE)",
 }
-about = notebook.load(["cifar100"], "paper", dataset, scale, train, **options)
-command = notebook.command("calibration", dataset=dataset, scale=scale, train=train, **options)
-judged = notebook.evidence(about)
+floors = tables["floors"].query(largest).query("fraction == 0.632")
+figure, axes = panels(3, 2, height=7.2)
+for ax, (metric, title) in zip(axes.flat, TITLES.items(), strict=False):
+    for fraction, own in ensembles[ensembles.metric == metric].groupby("fraction"):
+        ax.plot(own["size"], own.value, **style(fraction))
+    if metric == "gap":
+        ax.axhline(0, color="black", linewidth=0.8)
+    else:
+        floor = floors[floors.metric == metric]
+        ax.plot(floor["size"], floor.value, ":", color="0.4", label="if calibrated")
+        ax.set_ylim(bottom=0)
+    ax.set_title(title, fontsize=10)
+    ax.set(xlabel="Members", xticks=own["size"])
+axes[0, 0].set(ylim=(0.008, 0.6), yscale="log")
+axes[0, 0].set_yticks([0.01, 0.03, 0.1, 0.3], ["0.01", "0.03", "0.1", "0.3"])
+axes[0, 0].minorticks_off()
+axes[-1, -1].remove()
+legend(figure, title="Unique fraction, at equal epochs")
+page.figure(
+    figure,
+    "5",
+    finding="""ECE (top left, on a log scale) turns upwards near where confidence falls below
+        accuracy (top right).""",
+    alt="""Five line charts against the number of members: ECE, confidence minus accuracy, and three
+        calibration errors by class.""",
+    caption="""The [unique fraction](../book/glossary.md#unique-fraction) is the share of the images
+        in each member's sample. The last three panels score each class apart. The dotted line is
+        what each measure would report for the classic bootstrap if it were perfectly calibrated; a
+        curve near it shows the measure's own bias.""",
+    rows=ensembles,
+    tables=["ensembles", "floors"],
+)
 
-# %% tags=["remove-input"]
-notebook.show(
-    figures.calibration(about[0], "epochs", command), "Calibration measures, at equal epochs"
+# %% tags=["hide-input"]
+if page.has_findings:
+    verdicts = claims.verdicts(study).set_index(["budget", "clause"]).verdict
+    assert (verdicts["epochs"][["C7a", "C7b", "C7c", "C7d", "C7e"]] == "supported").all()
+    assert verdicts["steps", "C7e"] == "not resolved"
+    measured = only(ensembles, "metric == 'class_ece' and fraction == 0.632 and size == 10").value
+    if_calibrated = only(floors, "metric == 'class_ece' and size == 10").value
+    assert if_calibrated > 0.75 * measured
+    page.text(f"""
+        **The variants hardly show the rise, as the paper says, but that does not make it a quirk.**
+        With 100 classes, each has few test images, and the variants mostly measure their own noise.
+        By class and top probability, the error is {measured:.2f} for ten bagged members; a
+        perfectly calibrated model would get {if_calibrated:.2f}.
+
+        As in the paper, TACE favours the smaller fractions. With the same training time for all,
+        that is no longer clear.
+    """)
+
+# %% [markdown]
+# ## Too sure, or not sure enough?
+#
+# The paper uses both words. The next figure splits the predictions by their confidence, to show
+# which it is.
+
+# %% tags=["hide-input"]
+bins = tables["reliability"].query(largest)
+figure, (axes,) = panels(1, 2, height=3.3, sharey=True)
+sizes = {1: ":", 2: "--", study.members: "-"}
+for ax, (fraction, own) in zip(axes, bins.groupby("fraction"), strict=True):
+    for size, dashes in sizes.items():
+        curve = own[own["size"] == size]
+        curve = curve[curve["count"] >= curve["count"].sum() / 200]  # emptier bins are noise
+        excess = curve.confidence - curve.accuracy
+        ax.plot(curve.confidence, excess, dashes, color=style(fraction)["color"], label=str(size))
+    ax.axhline(0, color="0.5", linewidth=0.8)
+    ax.set_title("Deep ensemble" if fraction == 1 else "Classic bootstrap", fontsize=10)
+    ax.set_xlabel("Confidence")
+axes[0].set_ylabel("Confidence − accuracy")
+legend(figure, title="Members")
+page.figure(
+    figure,
+    "5b",
+    finding="One network is too sure of itself, and ten are not sure enough.",
+    alt="Reliability curves of the classic bootstrap and the deep ensemble, at three sizes.",
+    caption="""Above 0 the predictions are overconfident, and below it underconfident; the paper
+        draws the opposite sign. Bins with under 0.5% of the test images are left out.""",
+    rows=bins,
+    tables=["reliability"],
 )
 
 # %% [markdown]
-# The paper calls the growth of the draws exponential. They follow $-N\ln(1-f)$, which has no bound
+# ## How many draws does a fraction take?
+#
+# The paper's Figure 5 also counts the draws that a sample needs, and calls their growth
+# exponential. The formula is $-N\ln(1-f)$, for a unique fraction $f$ of $N$ images. It has no bound
 # as $f$ nears 1.
-#
-# ## Equal steps
 
-# %% tags=["remove-input"]
-notebook.show(
-    figures.calibration(about[0], "steps", command), "Calibration measures, at equal steps"
+# %% tags=["hide-input"]
+networks = with_budget(tables["members"].query(largest), "epochs").query("fraction < 1")
+figure, ((ax,),) = panels(1, 1, height=2.6)
+fractions = np.linspace(0.6, 0.992, 100)
+ax.plot(fractions, -np.log(1 - fractions), color="0.6", linewidth=1)
+for fraction, draws in networks.groupby("fraction").draws.mean().items():
+    ax.plot(fraction, draws / study.manifest["train_images"], **style(fraction) | {"markersize": 7})
+ax.set(xlabel="Unique fraction", ylabel="Draws per image", ylim=(0, None))
+page.figure(
+    figure,
+    "5c",
+    finding="The last few images are costly: keeping 99% takes 4.6 draws for each.",
+    alt="""The measured number of draws at five unique fractions, on a curve that rises ever more
+        steeply.""",
+    caption="The markers are our samples, and the line is the formula.",
+    rows=networks,
+    tables=["members"],
 )
 
-# %% [markdown]
-# ## Over- or underconfident?
-#
-# The paper uses both words. The sign of confidence minus accuracy decides.
-
-# %% tags=["remove-input"]
-notebook.say(prose.gap(judged[0]))
-
-# %% tags=["remove-input"]
-for results in about:
-    notebook.table(
-        prose.training(results),
-        f"{results.title}: each arm's steps, and its accuracy on its own sample",
-    )
-
-# %% [markdown]
-# ## Verdicts
-#
-# C7a and C7b tell the estimators apart only if plain ECE does rise from 2 members, which is
-# [C5b](size.ipynb).
-
-# %% tags=["remove-input"]
-notebook.verdicts(judged, figure=5)
+if page.has_findings:
+    assert round(draws / study.manifest["train_images"], 1) == 4.6
+else:
+    page.verdicts(figure=5)

@@ -7,13 +7,13 @@
 # ---
 
 # %% [markdown]
-# # Controls
+# # Could something else explain the results?
 #
-# Five checks on how we read the replication, all at `laptop` scale. Each table gives differences
-# with their 95% intervals.
+# Five checks test how we read the replication, all on our small `laptop` studies. Each ± is a 95%
+# interval.
 
 # %% tags=["parameters", "remove-cell"]
-dataset = None  # None is every data set that has tables or, when training, the book's
+dataset = None  # None is the data sets of each check
 scale = None  # None is the largest that has tables or, when training, the machine's default
 train = False  # train what the store lacks, and draw from the store
 members = None  # this and the rest apply only to training
@@ -23,36 +23,40 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-from bootlib import notebook
-from bootlib.data import catalogue
-from bootlib.report import canvas, wording
+from bootlib import chapters
+from bootlib.notebook import Page, estimate, legend, panels, style
 
-notebook.check_parameters()
-options = {"members": members, "seed": seed, "device": device, "workers": workers}
-options["precision"] = precision
+page = Page(dataset, scale, train, members, seed, device, workers, precision)
 
 
 def rows_of(chapter, table=None):
     """The chapter's table, or None if it has not been run."""
-    found = notebook.collect(chapter, dataset, scale, train, **options)
-    if found.about:
-        return found[table or chapter]
-    notebook.text(f"**Not run yet.** `bootlib study --chapter {chapter}` trains it.")
+    tables = page.load(chapter, required=False)
+    if tables.studies:
+        return tables[table or chapter]
+    command = f"bootlib study --dataset {chapters.module(chapter).DATASETS[0]} --scale laptop"
+    page.text(f"**Not run yet.** `{command} --chapter {chapter}` trains it.")
     return None
 
 
 def show(rows, **columns):
-    """Each row's data set, these columns under their headings, and its effect."""
-    table = rows[list(columns.values())].set_axis(list(columns), axis=1)
-    table.insert(0, "Data", rows.dataset.map(catalogue.title))
-    notebook.table(table.assign(Difference=[wording.effect(row) for row in rows.itertuples()]))
+    """Each row's study, these columns under their headings, and its difference."""
+    table = rows[["study", *columns.values()]].set_axis(["Study", *columns], axis=1)
+    differences = [
+        f"{estimate(row, 100, signed=True)} points"
+        if row.metric == "accuracy"
+        else estimate(row, signed=True)
+        for row in rows.itertuples()
+    ]
+    page.table(table.assign(Difference=differences))
 
 
 # %% [markdown]
-# ## Is the 0.99 bootstrap's win due to its extra steps?
+# ## Is it just longer training?
 #
-# At equal epochs it takes 4.6 times the deep ensemble's steps. Here a deep ensemble gets as many.
-# If the steps explain the win, the last comparison of each data set is not above 0.
+# At [equal epochs](../book/glossary.md#equal-epochs-and-equal-steps), the 0.99 bootstrap takes 4.6
+# times the deep ensemble's steps. Here a deep ensemble gets as many. If the steps explain a win,
+# the 0.99 bootstrap is not ahead of this longer deep ensemble.
 
 # %% tags=["hide-input"]
 if (rows := rows_of("longer")) is not None:
@@ -66,54 +70,64 @@ if (rows := rows_of("longer")) is not None:
     show(named, Accuracy="name")
 
 # %% [markdown]
-# ## Does replacement matter at equal steps?
+# ## Do repeats matter for the same training time?
 #
-# [Claim C9](replacement.ipynb) is judged at equal epochs, where sampling with and without
-# replacement also differ in their steps. Here the same rules judge arms of equal steps.
+# [Samples with and without repeats](replacement.ipynb) also differ in their length, and so in their
+# steps. Here the rules for claim C9 judge ensembles that all take the same steps.
 
 # %% tags=["hide-input"]
 if (rows := rows_of("equal_subsamples", "equal_verdicts")) is not None:
-    show(rows, Clause="clause", Claim="claim", Verdict="verdict")
+    verdict = {} if page.is_smoke else {"Verdict": "verdict"}
+    show(rows, Claim="claim", **verdict)
 
 # %% [markdown]
-# ## Is the recipe unfair to the bootstrap?
+# ## Are the training settings unfair to the bootstrap?
 #
-# Ours was chosen for the deep ensemble. Here each arm takes the best of the same three learning
-# rates and two lengths, by the accuracy of three members on held-out training images. The table
-# gives the bootstrap minus the deep ensemble on the test set, each at its own choice.
+# Ours were chosen for the deep ensemble. Here each ensemble takes the best of the same three
+# learning rates and two lengths, by the accuracy of three members on held-out training images. Then
+# we subtract the deep ensemble from the classic bootstrap, on the test set.
 
 # %% tags=["hide-input"]
 if (rows := rows_of("fair_recipe")) is not None:
     tested = rows.query("stage == 'test'")
     chosen = tested.query("metric == 'accuracy' and against == 'nothing'")
-    notebook.table(chosen[["scheme", "lr", "epochs"]], "The chosen recipes")
+    page.table(chosen[["scheme", "lr", "epochs"]], "The chosen settings")
     show(tested.query("against == 'deep' and metric != 'gap'"), Metric="metric")
 
 # %% [markdown]
-# ## Would other training images give the same result?
+# ## Were we unlucky with our training images?
 #
-# The classic bootstrap's accuracy minus the deep ensemble's, on the book's subset, numbered 0, and
-# on three others that share no image with it. The mean's interval is over the subsets.
+# We repeat the classic bootstrap against the deep ensemble on three other subsets, which share no
+# image with the book's, numbered 0. The interval of their mean is over the subsets.
 
 # %% tags=["hide-input"]
 if (rows := rows_of("subsets")) is not None:
     show(rows.query("metric == 'accuracy' and against == 'deep'"), Subset="subset")
 
 # %% [markdown]
-# ## Where does ECE turn, if members are as well calibrated as the paper's?
+# ## Are our networks too overconfident to show the paper's puzzle?
 #
-# Our CIFAR-100 members are far more overconfident than a Wide ResNet. Here one temperature softens
-# every member, until a deep-ensemble member's ECE on the test set is the published 0.086.
-# [Claim C5](size.ipynb) is that the bootstrap's curve then turns at 2 members, and the deep
-# ensemble's keeps falling.
+# The paper found that on CIFAR-100, [a bagged ensemble's calibration error is lowest at 2
+# members](calibration.ipynb). Here one temperature softens all our members, until their calibration
+# error (ECE) on the test set is the 0.086 that is published for the paper's kind of network.
 
 # %% tags=["hide-input"]
 if (rows := rows_of("softened")) is not None:
     curves = rows.query("metric == 'ece' and against == 'nothing'")
-    figure, ((ax,),) = canvas.panels(1, 1, height=3.2)
-    for scheme, name in (("full", "deep ensemble"), ("bootstrap", "classic bootstrap")):
-        own = curves[curves.scheme == scheme]
-        canvas.band(ax, own, "size", canvas.colour(own.iloc[0]), marker="o", label=name)
-    ax.set(xlabel="Members", ylabel="ECE", title=f"Temperature {curves.temperature.iloc[0]:.2f}")
-    ax.legend(frameon=False)
-    notebook.show(figure, "ECE against the number of softened members, for both ensembles")
+    figure, ((ax,),) = panels(1, 1, height=3.2)
+    for fraction, own in curves.groupby("fraction"):
+        look = style(fraction)
+        ax.plot(own["size"], own.value, **look)
+        ax.fill_between(own["size"], own.low, own.high, color=look["color"], alpha=0.15, lw=0)
+    ax.set(xlabel="Members", ylabel="ECE", xticks=own["size"])
+    legend(figure)
+    page.figure(
+        figure,
+        "5d",
+        alt="""A line chart of calibration error against the number of softened members, for both
+            ensembles.""",
+        caption=f"""Figure 5's first panel again, with every member at a temperature of
+            {curves.temperature.iloc[0]:.2f}. Bands are 95% intervals.""",
+        rows=curves,
+        tables=["softened"],
+    )

@@ -7,26 +7,7 @@
 # ---
 
 # %% [markdown]
-# # What does resampling buy, and what does it cost?
-#
-# The Brier score of a mean of $M$ predictions splits exactly in two:
-#
-# $$
-# \begin{aligned}
-# \lVert \bar p - y \rVert^2 &= \tfrac1M \textstyle\sum_m \lVert p_m - y \rVert^2 \\
-# &\quad - \tfrac1M \textstyle\sum_m \lVert p_m - \bar p \rVert^2 .
-# \end{aligned}
-# $$
-#
-# The first term is the members' mean loss, and the second their diversity: the distance between
-# each pair of dots below. Resampling pays only if it adds more diversity than member loss.
-# Disagreement is the chance that two members predict different classes. Starred arms start all
-# members from one initialisation; their batch order still differs, and their intervals hold for
-# that one initialisation.
-#
-# Bagging is known to help decision trees, so unpruned trees go through the same sampler, on every
-# other row and column of pixels. A plain tree has no randomness of its own. A random tree tries a
-# random subset of the pixels at each split.
+# # The gain: how much more do bagged members differ?
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is CIFAR-10 and Fashion-MNIST
@@ -38,51 +19,102 @@ device = None
 workers = None
 precision = None
 
-# %% tags=["remove-input"]
-from bootlib import notebook
-from bootlib.chapters import diversity
-from bootlib.members import DEEP, EQUAL_STEPS
-from bootlib.report import canvas
+# %% tags=["hide-input"]
+from bootlib.notebook import Page, panels, span, style
 
-notebook.check_parameters()
-options = {
-    "members": members,
-    "seed": seed,
-    "device": device,
-    "workers": workers,
-    "precision": precision,
-}
-about = notebook.load(diversity.DATASETS, "diversity", dataset, scale, train, **options)
-command = notebook.command("diversity", dataset=dataset, scale=scale, train=train, **options)
-about = notebook.evidence(about)
+page = Page(dataset, scale, train, members, seed, device, workers, precision)
+rows = page.load("diversity")["diversity"]
+levels = rows.query("against == 'nothing' and not shared_init")
 
-# %% tags=["remove-input"]
+if page.has_findings:
+    cifar10 = levels.query("dataset == 'cifar10' and metric == 'disagreement'")
+    disagree = cifar10.set_index(["learner", "fraction"]).value
+    assert (
+        disagree["tree", 1] == 0 and 1 < disagree["network", 0.632] / disagree["network", 1] < 1.3
+    )
+    page.text(f"""
+        **Only a little more, because networks differ a lot already.** Two members of a deep
+        ensemble predict different classes for {disagree["network", 1]:.0%} of CIFAR-10's test
+        images. With the classic bootstrap that becomes {disagree["network", 0.632]:.0%}. For plain
+        decision trees it goes from none to {disagree["tree", 0.632]:.0%}.
+    """)
 
+# %% [markdown]
+# This is the second step of [the argument](../book/why.md). For the Brier score, which is the
+# squared error of the predicted probabilities, the effect of variety is exact:
+#
+# $$
+# \begin{aligned}
+# \text{ensemble's error} = {} & \text{members' mean error} \\
+# & - \text{diversity}.
+# \end{aligned}
+# $$
+#
+# *Diversity* is the mean squared distance of a member's prediction from the ensemble's. Resampling
+# pays only if it adds more diversity than it adds error to the members.
 
-def tick(arm):
-    name = "all" if arm.fraction == 1 else f"{arm.fraction:g}".removeprefix("0")
-    return f"{name}*" if arm.shared_init else name
+# %% tags=["hide-input"]
+NAMES = {"network": "Networks", "random tree": "Randomised trees", "tree": "Plain trees"}
+studies = levels.groupby("study", sort=False)
+figure, axes = panels(len(NAMES), len(studies), height=7, sharex=True)
+for (name, study), column in zip(studies, axes.T, strict=True):
+    for ax, (learner, title) in zip(column, NAMES.items(), strict=True):
+        errors = study[study.learner == learner].pivot(
+            index="fraction", columns="metric", values="value"
+        )
+        for x, row in enumerate(errors.itertuples()):
+            colour = style(row.Index)["color"]
+            ax.vlines(x, row.brier, row.member_brier, color=colour)
+            ax.plot(x, row.member_brier, "o", color=colour, mfc="white")
+            ax.plot(x, row.brier, "*", color=colour, markersize=10)
+        ax.axhline(errors.brier[1], color="black", linewidth=0.6, linestyle="--")
+        ax.set_title(f"{name}\n{title}" if learner == "network" else title, fontsize=10)
+    ticks = ["all" if f == 1 else f"{f:g}".removeprefix("0") for f in errors.index]
+    ax.set_xticks(range(len(ticks)), ticks)
+    ax.set_xlabel("Unique fraction")
+for ax in axes[:, 0]:
+    ax.set_ylabel("Brier score")
+page.figure(
+    figure,
+    "10",
+    finding="Resampling adds diversity to networks, but it adds more to their members' error.",
+    alt="""For networks and two kinds of tree, a vertical line at each unique fraction from the
+        members' error down to the ensemble's.""",
+    caption="""A circle is the members' mean error and a star the ensemble's, so the line between
+        them is the diversity. Bagging helps where a star is below the dashed line, which is the
+        ensemble without resampling. The unique fraction is the share of the images in each
+        sample.""",
+    rows=levels,
+    tables=["diversity"],
+)
 
+# %% tags=["hide-input"]
+if page.has_findings:
+    change = rows.query("against == 'deep' and fraction == 0.632 and not shared_init")
+    net = change.query("metric == 'brier'").set_index("learner")
+    assert (net.low["network"] > 0).all() and (net.low["random tree"] > 0).all()
+    assert (net.high["tree"] < 0).all()
+    added = change.query("learner == 'network'").pivot(
+        index="dataset", columns="metric", values="value"
+    )
+    assert (added.diversity > 0).all()
 
-for results in about:
-    figure, axes = canvas.grid(6, [results], "equal steps", command)
-    for learner, left, right in zip(diversity.LEARNERS, axes[::2], axes[1::2], strict=True):
-        arms = [*EQUAL_STEPS, DEEP]
-        if learner == "network":
-            arms += [diversity.SHARED_CLASSIC, diversity.SHARED_DEEP]
-        ticks = [tick(arm) for arm in arms]
-        rows = results.rows("diversity", *arms, learner=learner, against="nothing")
-        canvas.dots(left, rows[rows.metric == "member_brier"], ticks, mfc="white")
-        canvas.dots(left, rows[rows.metric == "brier"], ticks)
-        canvas.dots(right, rows[rows.metric == "disagreement"], ticks, marker="s")
-        for ax, measure in ((left, "Brier score"), (right, "Disagreement")):
-            ax.tick_params(axis="x", labelsize=8)
-            canvas.name(ax, f"{results.title}, {learner}s", "Unique fraction", measure)
-    keys = [
-        canvas.key("mean member", marker="o", mfc="white"),
-        canvas.key("ensemble", marker="o"),
-        canvas.key("* one initialisation", ls=""),
-    ]
-    canvas.legend(axes, keys)
-    notebook.show(figure, "Member loss, ensemble loss and disagreement")
-    notebook.say(diversity.answer(results))
+    unbagged = rows.query("learner == 'network' and metric == 'diversity' and fraction == 1")
+    unbagged = unbagged.query("against == 'nothing'").pivot(
+        index="dataset", columns="shared_init", values="value"
+    )
+    kept = unbagged[True] / unbagged[False]
+    assert (kept > 0.9).all()
+    page.text(f"""
+        **A tree with randomness of its own behaves like a network.** A randomised tree tries a
+        random subset of the pixels at each split. Such trees differ without any resampling, and the
+        classic bootstrap makes their ensemble clearly worse, on both data sets.
+
+        **A network needs very little randomness for this.** Start every member from the same
+        weights, and the ensemble keeps {span(kept)} of its diversity. The order of the batches, and
+        any random flips of the images, are enough. That is for the one shared start that we tried.
+    """)
+
+# %% [markdown]
+# The trees are unpruned, and see every other row and column of pixels. All networks take the same
+# number of steps.

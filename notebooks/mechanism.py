@@ -7,17 +7,7 @@
 # ---
 
 # %% [markdown]
-# # Missing points, or weights?
-#
-# A bootstrap sample does two things at once: it leaves points out, and it weights the rest
-# unevenly. Three arms, all at the deep ensemble's steps, take these apart:
-#
-# - **Weights only:** Rubin's Bayesian bootstrap gives every point a Dirichlet weight.
-# - **Missing points only:** 63.2% of the points, once each.
-# - **Both:** the classic bootstrap.
-#
-# Dirichlet weights vary as much as bootstrap counts do, but they scale the loss where counts repeat
-# a point, and some are close to zero.
+# # The cost: missing images, or repeated ones?
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is CIFAR-10 and Fashion-MNIST
@@ -29,37 +19,78 @@ device = None
 workers = None
 precision = None
 
-# %% tags=["remove-input"]
-from bootlib import notebook
-from bootlib.chapters import mechanism
-from bootlib.members import CLASSIC
-from bootlib.report import canvas
+# %% tags=["hide-input"]
+from bootlib.notebook import Page, only, panels, points
+from bootlib.report.canvas import colour
 
-notebook.check_parameters()
-options = {
-    "members": members,
-    "seed": seed,
-    "device": device,
-    "workers": workers,
-    "precision": precision,
-}
-about = notebook.load(mechanism.DATASETS, "mechanism", dataset, scale, train, **options)
-command = notebook.command("mechanism", dataset=dataset, scale=scale, train=train, **options)
-about = notebook.evidence(about)
+page = Page(dataset, scale, train, members, seed, device, workers, precision)
+rows = page.load("mechanism")["mechanism"]
+losses = rows.query("against == 'deep'")
 
-# %% tags=["remove-input"]
-arms = {
-    mechanism.WEIGHTS_ONLY: "weights\nonly",
-    mechanism.MISSING_ONLY: "missing\npoints only",
-    CLASSIC: "both",
+if page.has_findings:
+    accuracy = losses.query("metric == 'accuracy'").set_index(["dataset", "scheme"])
+    added = rows.query("metric == 'accuracy_over_missing'")
+    assert (accuracy.high < 0).all() and (added.low < 0).all() and (added.high > 0).all()
+    page.text(f"""
+        **The missing images are enough to explain it.** Leaving out 37% of the images, with no
+        repeats, loses {points(accuracy.loc["cifar10", "subsample"])} of accuracy on CIFAR-10 and
+        {points(accuracy.loc["fashion_mnist", "subsample"])} on Fashion-MNIST. Repeating some of the
+        rest, as the bootstrap does, then makes no clear difference.
+    """)
+
+# %% [markdown]
+# This is the first step of [the argument](../book/why.md). A bootstrap sample does two things: it
+# leaves images out, and it counts the rest unevenly. We train an ensemble with each alone, and one
+# with both, all for the same number of steps.
+
+# %% tags=["hide-input"]
+KINDS = {
+    "bayesian": ("Uneven weights,\nnothing missing", None),
+    "subsample": ("Missing images,\nno repeats", "white"),
+    "bootstrap": ("Both: the classic\nbootstrap", None),
 }
-figure, axes = canvas.grid(2 * len(about), about, "equal steps", command)
-panels = [(results, metric) for results in about for metric in ("accuracy", "nll")]
-for ax, (results, metric) in zip(axes, panels, strict=True):
-    rows = results.rows("mechanism", *arms, metric=metric, against="deep")
-    canvas.dots(ax, rows, list(arms.values()), factor=canvas.unit(metric))
-    canvas.zero(ax)
-    canvas.name(ax, results.title, "", canvas.label(metric, difference=True))
-notebook.show(figure, "Each arm minus the deep ensemble")
-for results in about:
-    notebook.say(mechanism.answer(results))
+METRICS = {"accuracy": (100, "Accuracy (points)"), "nll": (1, "NLL")}
+studies = losses.groupby("study", sort=False)
+figure, axes = panels(len(studies), 2, height=0.6 + 2 * len(studies), sharey=True)
+for (name, study), pair in zip(studies, axes, strict=True):
+    for ax, (metric, (unit, label)) in zip(pair, METRICS.items(), strict=True):
+        for height, (scheme, (_, fill)) in enumerate(KINDS.items()):
+            row = only(study, f"metric == '{metric}' and scheme == '{scheme}'")
+            reach = unit * (row.high - row.value)
+            ax.errorbar(unit * row.value, height, xerr=reach, fmt="o", color=colour(row), mfc=fill)
+        ax.axvline(0, color="black", linewidth=0.8)
+        ax.set_xlabel(label)
+    pair[0].set_title(name, loc="left", fontsize=10)
+ax.set_yticks(range(len(KINDS)), [label for label, _ in KINDS.values()])
+ax.set_ylim(len(KINDS) - 0.5, -0.5)
+page.figure(
+    figure,
+    "9",
+    finding="Missing images alone lose as much as the bootstrap does.",
+    alt="Dots with intervals for three kinds of sample, in accuracy and in NLL.",
+    caption="""Uneven weights make some images count for more in training, as repeats do. Each dot
+        is an ensemble of ten minus the deep ensemble, with 95% intervals. Higher accuracy is
+        better, and lower [NLL](../book/glossary.md#nll-and-brier-score).""",
+    rows=losses,
+    tables=["mechanism"],
+)
+
+# %% tags=["hide-input"]
+if page.has_findings:
+    contrast = rows.query("metric == 'accuracy_over_weights'").set_index("dataset")
+    assert (
+        contrast.high["cifar10"] < 0
+        and contrast.low["fashion_mnist"] < 0 < contrast.high["fashion_mnist"]
+    )
+    page.text(f"""
+        **Uneven weights are not harmless, though.** Alone, they lose
+        {points(accuracy.loc["cifar10", "bayesian"])} on CIFAR-10, which is clearly less than
+        missing images do. On Fashion-MNIST they lose
+        {points(accuracy.loc["fashion_mnist", "bayesian"])}, about the same. The two losses do not
+        add up, perhaps because an image with a weight near zero is as good as missing.
+    """)
+
+# %% [markdown]
+# The weights are those of the *Bayesian bootstrap*. They vary as much as a bootstrap's counts do,
+# but they scale an image's loss where the bootstrap repeats the image. Both studies use small
+# networks and a subset of the images; with more data, missing some may cost less.

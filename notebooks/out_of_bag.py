@@ -7,23 +7,7 @@
 # ---
 
 # %% [markdown]
-# # Out-of-bag estimates
-#
-# The bootstrap has one thing that the deep ensemble lacks: each member can be tested on the
-# training points that it never drew. Can that replace held-out data?
-#
-# The *raw* estimate averages, for each point, the members that missed it. Those are few, so it
-# describes a smaller ensemble than the one that is used. The *adjusted* estimate assumes that
-# accuracy, and the log of the temperature, are linear in 1/voters, and extrapolates from one voter
-# and all voters to the full size. It needs 1.5 voters a point or more.
-#
-# An estimate's *error* also holds the chance difference between the training and the test images,
-# which moves every fraction alike. Its *bias* does not: for that, the same patterns of voters are
-# applied to the test images themselves.
-#
-# Points that are in every sample have no voter and are left out; coverage is the share that
-# remains. The best temperature is cross-fitted on the test set. These intervals are over points
-# alone, for the very members that were trained, with the fitted temperatures held fixed.
+# # Can the unused images replace a test set?
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is CIFAR-10 and Fashion-MNIST
@@ -35,50 +19,93 @@ device = None
 workers = None
 precision = None
 
-# %% tags=["remove-input"]
-from bootlib import notebook
-from bootlib.chapters import out_of_bag
-from bootlib.members import EQUAL_STEPS
-from bootlib.report import canvas
+# %% tags=["hide-input"]
+from bootlib.notebook import Page, panels, points, span, style
 
-notebook.check_parameters()
-options = {
-    "members": members,
-    "seed": seed,
-    "device": device,
-    "workers": workers,
-    "precision": precision,
-}
-about = notebook.load(out_of_bag.DATASETS, "out_of_bag", dataset, scale, train, **options)
-command = notebook.command("out_of_bag", dataset=dataset, scale=scale, train=train, **options)
-about = notebook.evidence(about)
+page = Page(dataset, scale, train, members, seed, device, workers, precision)
+everything = page.load("out_of_bag")["out_of_bag"]
+rows = everything.query("labels == 'real'")
 
-# %% tags=["remove-input"]
-styles = {
-    "unscaled": {"marker": "x"},
-    "raw": {"marker": "o", "mfc": "white"},
-    "adjusted": {"marker": "o"},
-}
-# A kind that has every fraction comes last, since the last one drawn sets the ticks.
-offsets = {"adjusted": 0.2, "raw": 0, "unscaled": -0.2}
-panels = [
-    ("error", 100, "Accuracy: the estimate's error", "Estimate − test (points)"),
-    ("bias", 100, "Accuracy: the part due to few voters", "Bias (points)"),
-    ("nll_excess", 1, "Temperature", "NLL − held-out scaling"),
-]
-for results in about:
-    figure, axes = canvas.grid(4, [results], "equal steps", command)
-    real = results.rows("out_of_bag", *EQUAL_STEPS, labels="real")
-    for ax, (measure, factor, title, y_label) in zip(axes[:3], panels, strict=True):
-        for kind, offset in offsets.items():
-            rows = real[real.metric == f"{measure}_{kind}"]
-            if len(rows):
-                canvas.dots(ax, rows, offset=offset, factor=factor, **styles[kind])
-        canvas.zero(ax)
-        canvas.name(ax, f"{results.title}\n{title}", "Unique fraction", y_label)
-    canvas.dots(axes[3], real[real.metric == "coverage"], factor=100, marker="s")
-    title = f"{results.title}\nPoints that have a voter"
-    canvas.name(axes[3], title, "Unique fraction", "Coverage (%)")
-    canvas.legend(axes, [canvas.key(kind, **style) for kind, style in styles.items()])
-    notebook.show(figure, "Errors of out-of-bag accuracy and temperature")
-    notebook.say(out_of_bag.answer(results))
+if page.has_findings:
+    classic = rows.query("fraction == 0.632").set_index(["metric", "dataset"]).sort_index()
+    raw, adjusted = classic.loc["bias_raw"], classic.loc["bias_adjusted"]
+    assert (raw.high < 0).all() and (adjusted.value.abs() < raw.value.abs() / 2).all()
+    errors = classic.loc["error_raw"], classic.loc["error_adjusted"]
+    before, after = (100 * each.value for each in errors)
+    assert before.cifar10 < after.cifar10 < 0 < before.fashion_mnist < after.fashion_mnist
+    page.text(f"""
+        **Roughly: to about a point, with a correction.** Each bagged member can be tested on the
+        training images that it never drew. This *out-of-bag* estimate was {-before.cifar10:.1f}
+        points below the test accuracy on CIFAR-10, and {before.fashion_mnist:.1f} above it on
+        Fashion-MNIST. Our correction made that {-after.cifar10:.1f} below and
+        {after.fashion_mnist:.1f} above, so it helped on one and hurt on the other.
+
+        It is not free. To get it you must bag, which [cost us accuracy](accuracy.ipynb) on these
+        same small studies.
+    """)
+
+# %% [markdown]
+# With ten members and the classic bootstrap, an image is unseen by about four. Only those can vote
+# on it, so the *raw* estimate describes a smaller ensemble than the one that you use. The
+# *corrected* estimate extrapolates from one voter, through all the voters, to ten. It assumes that
+# accuracy is linear in 1/voters, and needs 1.5 voters an image or more.
+
+# %% tags=["hide-input"]
+MEASURES = {"bias": "Bias from few voters", "error": "Error on this test set"}
+KINDS = {"raw": (-0.14, "white"), "adjusted": (0.14, None)}
+fractions = sorted(set(rows.fraction))
+studies = rows.groupby("study", sort=False)
+figure, axes = panels(len(studies), 2, height=0.6 + 2.4 * len(studies), sharex=True, sharey="row")
+for (name, study), pair in zip(studies, axes, strict=True):
+    for ax, (measure, title) in zip(pair, MEASURES.items(), strict=True):
+        for kind, (offset, fill) in KINDS.items():
+            for row in study[study.metric == f"{measure}_{kind}"].itertuples():
+                look = style(row.fraction) | {"markersize": 6, "mfc": fill}
+                x = fractions.index(row.fraction) + offset
+                ax.errorbar(x, 100 * row.value, yerr=100 * (row.high - row.value), **look)
+        ax.axhline(0, color="black", linewidth=0.8)
+        ax.set_title(f"{name.splitlines()[0]}\n{title}", fontsize=10)
+    pair[0].set_ylabel("Estimate − test (points)")
+for ax in axes[-1]:
+    ax.set_xticks(range(len(fractions)), [f"{f:g}".removeprefix("0") for f in fractions])
+    ax.set_xlabel("Unique fraction")
+page.figure(
+    figure,
+    "19",
+    finding="""The raw estimate (hollow) is biased low, and the correction (filled) removes most of
+        that.""",
+    alt="""Dots with intervals for the bias and the error of out-of-bag accuracy at each unique
+        fraction.""",
+    caption="""An image's voters are the members that never drew it. On the left, test images are
+        judged by equally few members, which isolates the bias. On the right is the real estimate,
+        which also holds the chance difference between training and test images. The unique fraction
+        is the share of the images in each sample. The 95% intervals are for these very members.""",
+    rows=rows,
+    tables=["out_of_bag"],
+)
+
+# %% tags=["hide-input"]
+if page.has_findings:
+    covered = rows.query("metric == 'coverage'").groupby("fraction").value.mean()
+    assert covered.is_monotonic_decreasing
+    assert (
+        classic.value["error_raw", "fashion_mnist"] ** 2
+        < classic.value["error_adjusted", "fashion_mnist"] ** 2
+    )
+    assert (classic.loc["nll_excess_raw"].value > classic.loc["nll_excess_unscaled"].value).all()
+    control = everything.query("labels == 'random' and metric == 'accuracy_raw'")
+    assert ((control.low < 0.1) & (control.high > 0.1)).all()
+    page.text(f"""
+        **The raw estimate is biased low on both,** by {points(raw.loc["cifar10"])} on CIFAR-10 and
+        {points(raw.loc["fashion_mnist"])} on Fashion-MNIST. On the second, chance differences
+        between the training and test images happened to cancel that.
+
+        **It needs many images to be left out.** With the classic bootstrap, {covered[0.632]:.0%} of
+        the images have a voter. At a unique fraction of 0.99, only {covered[0.99]:.0%} do.
+
+        **Do not use the raw votes to [recalibrate confidence](temperature.ipynb).** On both data
+        sets that gave worse probabilities than leaving them alone.
+
+        As a check for leaks, we trained on random labels. The estimate was then
+        {span(control.value)}, which is chance.
+    """)

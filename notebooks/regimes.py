@@ -7,15 +7,7 @@
 # ---
 
 # %% [markdown]
-# # Does it ever win?
-#
-# Bagging is expected to help most where data is scarce or labels are wrong. Each cell below trains
-# both ensembles on a smaller training set, with a share of its labels moved to another class, for
-# as many steps as the full set gets. Test labels stay clean, and the recipe is not tuned again.
-#
-# The intervals hold for all cells at once. A cell that the bootstrap wins is trained again, with
-# new seeds and new label noise, and counts as confirmed only if it wins again. The training and
-# test images stay the same.
+# # Does it win with few images, or wrong labels?
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is Fashion-MNIST
@@ -27,41 +19,73 @@ device = None
 workers = None
 precision = None
 
-# %% tags=["remove-input"]
-from bootlib import notebook
-from bootlib.chapters import regimes
-from bootlib.report import canvas
-from bootlib.report.wording import effect
+# %% tags=["hide-input"]
+from bootlib.analysis.intervals import simultaneous
+from bootlib.notebook import WIN_COLOURS, Page, estimate, panels, points
 
-notebook.check_parameters()
-options = {
-    "members": members,
-    "seed": seed,
-    "device": device,
-    "workers": workers,
-    "precision": precision,
-}
-about = notebook.load(regimes.DATASETS, "regimes", dataset, scale, train, **options)
-command = notebook.command("regimes", dataset=dataset, scale=scale, train=train, **options)
-about = notebook.evidence(about)
+page = Page(dataset, scale, train, members, seed, device, workers, precision)
+rows = page.load("regimes")["regimes"].query("against == 'deep'")
+first = rows.query("run == 'first'")
+# Widened, so that the intervals of all cells hold at once.
+cells = simultaneous(first.query("metric == 'accuracy'"))
 
-# %% tags=["remove-input"]
-for results in about:
-    cells = regimes.cells(results)
-    gains = cells.pivot(index="noise", columns="train_size", values="value")
-    reach = 1.6 * gains.abs().max(axis=None)  # keeps the cells light enough to read
+if page.has_findings:
+    assert (cells.value < 0).all()
+    worst = cells.loc[cells.value.idxmin()]
+    assert worst.noise == cells.noise.max() and worst.train_size == cells.train_size.max()
+    page.text(f"""
+        **Not on Fashion-MNIST.** We cut the training set to as few as {cells.train_size.min()}
+        images, and made up to {cells.noise.max():.0%} of its labels wrong. The classic bootstrap
+        was clearly less accurate than the deep ensemble in {(cells.high < 0).sum()} of the
+        {len(cells)} settings, and ahead in none.
 
-    figure, (ax,) = canvas.grid(1, [results], "equal steps", command, height=3.4)
-    ax.imshow(gains, cmap="PuOr", vmin=-reach, vmax=reach, origin="lower", aspect="auto")
-    for cell in cells.itertuples():
-        x = gains.columns.get_loc(cell.train_size)
-        y = gains.index.get_loc(cell.noise)
-        text = effect(cell).replace(" [", "\n[") + f"\n{cell.outcome}"
-        ax.text(x, y, text, ha="center", va="center", fontsize=9)
-    ax.set_xticks(range(gains.shape[1]), [f"{images:,}" for images in gains.columns])
-    ax.set_yticks(range(gains.shape[0]), [f"{noise:.0%}" for noise in gains.index])
-    ax.grid(False)
-    title = f"{results.title}: accuracy of the classic bootstrap minus the deep ensemble's"
-    canvas.name(ax, title, "Training images", "Wrong labels")
-    notebook.show(figure, "A map of bootstrap minus deep ensemble")
-    notebook.say(regimes.answer(results))
+        So noise alone does not bring [the wins that we found on a regression table](wins.ipynb).
+        The largest loss here, {points(worst)}, came with the most wrong labels. We have not found
+        out why the two differ.
+    """)
+
+# %% tags=["hide-input"]
+grid = cells.pivot(index="noise", columns="train_size", values="value")
+reach = 1.6 * grid.abs().max(axis=None)  # keeps the cells light enough to read
+figure, ((ax,),) = panels(1, 1, height=3.2)
+ax.imshow(grid, cmap=WIN_COLOURS, vmin=-reach, vmax=reach, origin="lower", aspect="auto")
+for cell in cells.itertuples():
+    place = grid.columns.get_loc(cell.train_size), grid.index.get_loc(cell.noise)
+    weight = "bold" if cell.high < 0 or cell.low > 0 else "normal"
+    ax.text(*place, estimate(cell, 100, signed=True), ha="center", va="center", weight=weight)
+ax.set_xticks(range(grid.shape[1]), [f"{images:,}" for images in grid.columns])
+ax.set_yticks(range(grid.shape[0]), [f"{noise:.0%}" for noise in grid.index])
+ax.set(xlabel="Training images", ylabel="Wrong labels")
+ax.grid(False)
+page.figure(
+    figure,
+    "16",
+    finding="The bootstrap is behind in every cell.",
+    alt="""A grid of accuracy differences, by the number of training images and the share of wrong
+        labels.""",
+    caption="""The classic bootstrap's accuracy minus the deep ensemble's, in points. Grey is a
+        loss, and orange would be a win. The 95% intervals hold for all cells at once, and those of
+        bold cells exclude 0.""",
+    rows=cells,
+    tables=["regimes"],
+)
+
+# %% tags=["hide-input"]
+if page.has_findings:
+    nll, ece = (simultaneous(first[first.metric == metric]) for metric in ("nll", "ece"))
+    assert not (nll.high < 0).any() and (ece.high < 0).any() and (ece.low > 0).any()
+    page.text(f"""
+        It is never clearly ahead by [NLL](../book/glossary.md#nll-and-brier-score) either. By
+        [calibration error](../book/glossary.md#ece) it is ahead in {(ece.high < 0).sum()} cells and
+        behind in {(ece.low > 0).sum()}. We did not repeat those runs, so we claim nothing from
+        them.
+    """)
+
+if len(fresh := rows.query("run == 'fresh' and metric == 'accuracy'")):
+    again = simultaneous(fresh)[["train_size", "noise", "value", "low", "high"]]
+    page.table(again.round(4), "The winning cells, on new seeds and new noise")
+
+# %% [markdown]
+# Every cell trains for as many steps as the full set gets, with settings that were not tuned again.
+# Test labels stay clean. A win in accuracy counts only if it comes back with new seeds and new
+# label noise.

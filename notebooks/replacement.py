@@ -7,11 +7,7 @@
 # ---
 
 # %% [markdown]
-# # Without replacement
-#
-# The paper's figure 6. Each member takes its fraction of the points once each, with no repeats. At
-# equal epochs a smaller fraction now takes *fewer* steps than the deep ensemble, where the
-# bootstrap took as many or more.
+# # Is sampling without repeats any better?
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is both CIFARs
@@ -23,40 +19,74 @@ device = None
 workers = None
 precision = None
 
-# %% tags=["remove-input"]
-from bootlib import figures, notebook
-from bootlib.report import prose
+# %% tags=["hide-input"]
+from bootlib.notebook import Page, legend, only, panels, points, style
 
-notebook.check_parameters()
-options = {
-    "members": members,
-    "seed": seed,
-    "device": device,
-    "workers": workers,
-    "precision": precision,
-}
-about = notebook.load(["cifar10", "cifar100"], "paper", dataset, scale, train, **options)
-command = notebook.command("replacement", dataset=dataset, scale=scale, train=train, **options)
-judged = notebook.evidence(about)
+page = Page(dataset, scale, train, members, seed, device, workers, precision)
+tables = page.load("paper", ["cifar10", "cifar100"])
 
-# %% tags=["remove-input"]
-metrics = ["accuracy", "nll", "brier", "ece", "class_ece", "sce", "tace"]
-figure = figures.curves(about, metrics, scheme="subsample", command=command)
-notebook.show(figure, "Every metric against size, sampling without replacement")
-
-# %% tags=["remove-input"]
-for results in about:
-    notebook.table(
-        prose.training(results),
-        f"{results.title}: each arm's steps, and its accuracy on its own sample",
+if page.has_findings:
+    gains = tables["differences"].query(
+        "scheme == 'subsample' and metric == 'accuracy' and size == 10"
     )
+    against_deep = gains.query("against == 'deep'")
+    smallest = against_deep.query("fraction == 0.632").set_index("dataset")
+    assert (smallest.high < 0).all() and (against_deep.low < 0).all()
+    page.text(f"""
+        **No, as the paper found.** Give each member 63.2% of the images with no repeats, and the
+        ensemble still loses to the deep ensemble: by {points(smallest.loc["cifar10"])} of accuracy
+        on CIFAR-10, and {points(smallest.loc["cifar100"])} on CIFAR-100. No larger share wins
+        either. These are small networks on about a tenth of each training set.
+    """)
 
 # %% [markdown]
-# ## Verdicts
-#
-# C9d and C9e compare the two schemes at equal epochs, so they differ in steps as well as in
-# repeats.
+# A bootstrap sample is drawn *with replacement*, so some images come up several times. Here each
+# member takes its share of the images *without replacement*, once each.
 
-# %% tags=["remove-input"]
-notebook.say(prose.disagreements(judged, figure=6))
-notebook.verdicts(judged, figure=6)
+# %% tags=["hide-input"]
+LABELS = {"accuracy": "Accuracy (%)", "nll": "NLL", "brier": "Brier score", "ece": "ECE"}
+rows = tables["ensembles"].query("scheme != 'bootstrap'")
+studies = rows.groupby("study", sort=False)
+figure, axes = panels(len(LABELS), len(studies), height=8.2, sharex=True)
+for (name, study), column in zip(studies, axes.T, strict=True):
+    for fraction, own in study.groupby("fraction"):
+        curves = own.pivot(index="size", columns="metric", values="value")
+        curves["accuracy"] *= 100
+        line = style(fraction)
+        if fraction < 1:
+            line |= {"mfc": "white", "linestyle": "--", "label": f"{fraction:g}"}
+        for ax, metric in zip(column, LABELS, strict=True):
+            ax.plot(curves[metric], **line)
+    column[0].set_title(name, fontsize=10)
+    column[-1].set(xlabel="Members", xticks=curves.index)
+for ax, label in zip(axes[:, 0], LABELS.values(), strict=True):
+    ax.set_ylabel(label)
+legend(figure, title="Share of the images, without repeats")
+page.figure(
+    figure,
+    "6",
+    finding="Without repeats too, a larger share only approaches the deep ensemble.",
+    alt="""Line charts of accuracy, NLL, the Brier score and calibration error against the number of
+        members, for samples without replacement.""",
+    caption="""Lower is better for [NLL and the Brier
+        score](../book/glossary.md#nll-and-brier-score), and for [ECE](../book/glossary.md#ece).
+        Every network passes over its sample equally often, so a smaller share also trains for less
+        time.""",
+    rows=rows,
+    tables=["ensembles"],
+)
+
+# %% tags=["hide-input"]
+if page.has_findings:
+    against_repeats = gains.query("against == 'bootstrap' and dataset == 'cifar10'")
+    exception = only(against_repeats, "fraction == 0.99")
+    assert exception.high < -0.01
+    page.text(f"""
+        **The two kinds of sample do differ at large fractions.** At 0.99 on CIFAR-10, the ensemble
+        with repeats is more accurate by {points(exception)}. Its sample is 4.7 times as long, and
+        so is its training, so this comparison cannot tell repeats from training time. At 0.632 we
+        have made [the comparison with equal training](mechanism.ipynb), and the repeats made no
+        clear difference.
+    """)
+else:
+    page.verdicts(figure=6)

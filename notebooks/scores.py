@@ -7,16 +7,7 @@
 # ---
 
 # %% [markdown]
-# # Proper scores
-#
-# The paper's figure 4: NLL and the Brier score against the size of the ensemble. Lower is better,
-# and neither needs bins.
-#
-# Both are convex in the probabilities, so their mean over all subsets cannot rise with size,
-# whatever the members are. Clauses C6c and C6d thus test little; the order of the fractions is the
-# finding.
-#
-# ## Equal epochs
+# # Are its probabilities better?
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is all four
@@ -28,45 +19,94 @@ device = None
 workers = None
 precision = None
 
-# %% tags=["remove-input"]
-from bootlib import figures, notebook
-from bootlib.report import prose
+# %% tags=["hide-input"]
+from bootlib.notebook import Page, estimate, legend, only, panels, style, with_budget
+from bootlib.report import claims
 
-notebook.check_parameters()
-options = {
-    "members": members,
-    "seed": seed,
-    "device": device,
-    "workers": workers,
-    "precision": precision,
-}
-about = notebook.load(notebook.ALL, "paper", dataset, scale, train, **options)
-command = notebook.command("scores", dataset=dataset, scale=scale, train=train, **options)
-judged = notebook.evidence(about)
+page = Page(dataset, scale, train, members, seed, device, workers, precision)
+tables = page.load("paper")
+ensembles = tables["ensembles"]
 
-# %% tags=["remove-input"]
-notebook.show(
-    figures.curves(about, ["nll", "brier"], command=command), "NLL and Brier score, at equal epochs"
-)
+if page.has_findings:
+    gaps = tables["differences"].query(
+        "against == 'deep' and size == 10 and metric in ('nll', 'brier')"
+    )
+    classic = gaps.query("scheme == 'bootstrap' and fraction == 0.632")
+    assert (classic.low > 0).all()
+    nll = classic.query("metric == 'nll'").set_index("folder")
+    page.text(f"""
+        **No.** On both scores below, the [classic bootstrap](../book/glossary.md#classic-bootstrap)
+        is clearly worse than the deep ensemble in every study, even where their accuracies are too
+        close to tell apart. Its NLL is higher by {estimate(nll.loc["laptop/cifar10"])} on CIFAR-10,
+        and by {estimate(nll.loc["paper/fashion_mnist"])} on all of Fashion-MNIST.
+    """)
 
 # %% [markdown]
-# ## Equal steps
+# Accuracy ignores how sure a prediction was. Two scores do not. The *negative log-likelihood* (NLL)
+# punishes a low probability for the right class. The *Brier score* is the squared error of the
+# probabilities. For both, lower is better.
 
-# %% tags=["remove-input"]
-notebook.show(
-    figures.curves(about, ["nll", "brier"], "steps", command=command),
-    "NLL and Brier score, at equal steps",
-)
 
-# %% tags=["remove-input"]
-for results in about:
-    notebook.table(
-        prose.training(results),
-        f"{results.title}: each arm's steps, and its accuracy on its own sample",
+# %% tags=["hide-input"]
+def draw(budget, number, finding):
+    rows = with_budget(ensembles, budget)
+    studies = rows.groupby("study", sort=False)
+    figure, axes = panels(len(studies), 2, height=1 + 1.7 * len(studies), sharex=True)
+    for (name, study), (left, right) in zip(studies, axes, strict=True):
+        for fraction, own in study.groupby("fraction"):
+            curves = own.pivot(index="size", columns="metric", values="value")
+            left.plot(curves.nll, **style(fraction))
+            right.plot(curves.brier, **style(fraction))
+        left.set_title(name.replace("\n", ", "), loc="left", fontsize=10)
+        left.set_ylabel("NLL")
+        right.set_ylabel("Brier score")
+    for ax in axes[-1]:
+        ax.set(xlabel="Members", xticks=curves.index)
+    legend(figure, title=f"Unique fraction, at equal {budget}")
+    page.figure(
+        figure,
+        number,
+        finding=finding,
+        alt="""Line charts of NLL and the Brier score against the number of members, with a row for
+            each study and a line for each unique fraction.""",
+        caption=f"""The [unique fraction](../book/glossary.md#unique-fraction) is the share of the
+            images in each member's sample. Training is at [equal
+            {budget}](../book/glossary.md#equal-epochs-and-equal-steps). A missing line has not been
+            trained yet.""",
+        rows=rows,
+        tables=["ensembles"],
     )
 
-# %% [markdown]
-# ## Verdicts
 
-# %% tags=["remove-input"]
-notebook.verdicts(judged, figure=4)
+draw("epochs", "4", "Both scores improve with more members and, mostly, with a larger fraction.")
+
+# %% tags=["hide-input"]
+if page.has_findings:
+    doubtful = []
+    for study in tables.studies:
+        verdicts = claims.verdicts(study).query(
+            "clause.str.startswith('C6') and verdict != 'supported'"
+        )
+        doubtful += [(study.name, row.clause, row.budget) for row in verdicts.itertuples()]
+    assert doubtful == [("mnist", "C6a", "steps"), ("fashion_mnist", "C6a", "epochs")]
+    steps = tables["differences"].query("against == 'previous_fraction' and size == 10")
+    steps = steps[steps.metric == "nll"]
+    rise = only(
+        steps,
+        "folder == 'laptop/fashion_mnist' and fraction == 0.99 and budget == 'epochs'",
+    )
+    assert rise.low > 0
+    page.text(f"""
+        **This is what the paper found, with one exception.** On 8,000 images of Fashion-MNIST, NLL
+        gets worse from 0.9 to 0.99, by {estimate(rise)}. The 0.99 networks train twice as long
+        there. With the same training time, below, the exception is gone; on MNIST the trend in NLL
+        is then too small to confirm.
+
+        That more members help is no discovery: averaging cannot make either score worse on average,
+        whatever the members are.
+    """)
+else:
+    page.verdicts(figure=4)
+
+# %% tags=["hide-input"]
+draw("steps", "4b", "With the same training time, larger fractions approach the deep ensemble.")

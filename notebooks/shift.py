@@ -7,16 +7,7 @@
 # ---
 
 # %% [markdown]
-# # Under shift, and out of distribution
-#
-# Does resampling pay on inputs unlike the training set? The stored members predict on test images
-# with Gaussian noise, impulse noise, blur, lower contrast or a grey patch, each seeded and at five
-# severities. These corruptions are ours, and are **not CIFAR-10-C**: do not compare the numbers
-# with that benchmark's.
-#
-# ## Corruptions
-#
-# Thick lines are the mean of the five corruptions, with 95% intervals.
+# # Is it more robust to unfamiliar images?
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is CIFAR-10 and Fashion-MNIST
@@ -28,70 +19,152 @@ device = None
 workers = None
 precision = None
 
-# %% tags=["remove-input"]
-from bootlib import notebook
-from bootlib.analysis import detection
-from bootlib.chapters import shift
-from bootlib.data.corruptions import CORRUPTIONS
-from bootlib.members import CLASSIC, DEEP
-from bootlib.report import canvas
+# %% tags=["hide-input"]
+from bootlib.analysis.intervals import simultaneous
+from bootlib.data import catalogue, sources
+from bootlib.data.corruptions import CORRUPTIONS, SEVERITIES, corrupt
+from bootlib.notebook import Page, estimate, legend, panels, style
 
-notebook.check_parameters()
-options = {
-    "members": members,
-    "seed": seed,
-    "device": device,
-    "workers": workers,
-    "precision": precision,
-}
-about = notebook.load(shift.DATASETS, "shift", dataset, scale, train, **options)
-command = notebook.command("shift", dataset=dataset, scale=scale, train=train, **options)
-about = notebook.evidence(about)
+page = Page(dataset, scale, train, members, seed, device, workers, precision)
+tables = page.load("shift")
+rows = tables["shift"]
 
-# %% tags=["remove-input"]
-keys = [canvas.key(str(arm), color=canvas.colour(arm), marker="o") for arm in (DEEP, CLASSIC)]
-for results in about:
-    figure, axes = canvas.grid(6, [results], "equal steps", command, height=2.1)
-    for metric, left, right in zip(("accuracy", "nll", "ece"), axes[::2], axes[1::2], strict=True):
-        factor = canvas.unit(metric)
-        lines = [(left, DEEP, "nothing"), (left, CLASSIC, "nothing"), (right, CLASSIC, "deep")]
-        for ax, arm, against in lines:
-            rows = results.rows("shift", arm, metric=metric, against=against)
-            mean = rows[rows.corruption.isin(["none", "mean"])]
-            canvas.band(ax, mean, "severity", canvas.colour(arm), factor, marker="o", ms=4)
-            canvas.name(ax, results.title, "Severity", canvas.label(metric, against == "deep"))
-        differences = results.rows("shift", CLASSIC, metric=metric, against="deep")
-        for name in CORRUPTIONS:
-            one = differences[differences.corruption.isin(["none", name])]
-            right.plot(one.severity, factor * one.value, color="0.6", linewidth=0.7, zorder=1)
-        canvas.zero(right)
-    canvas.legend(axes, [*keys, canvas.key("one corruption", color="0.6", lw=0.7)])
-    notebook.show(figure, "Accuracy, NLL and ECE against severity")
-    notebook.say(shift.answer(results))
+if page.has_findings:
+    each = rows.query("metric == 'accuracy' and against == 'deep' and corruption in @CORRUPTIONS")
+    cifar10, fashion = (simultaneous(own) for _, own in each.groupby("dataset"))
+    assert (cifar10.low < 0).all() and (fashion.low < 0).all()
+    assert (tables["ood"].query("against == 'deep' and metric == 'auroc/entropy'").high < 0).all()
+    page.text(f"""
+        **No.** We damaged the test images in {len(cifar10)} ways. The classic bootstrap was never
+        clearly more accurate than the deep ensemble. It was clearly less accurate in
+        {(cifar10.high < 0).sum()} of them on CIFAR-10, and {(fashion.high < 0).sum()} on
+        Fashion-MNIST. It was also worse at noticing images from another data set.
+
+        These are small networks and synthetic damage. Real shifts may behave otherwise.
+    """)
 
 # %% [markdown]
-# ## Another data set
+# ## Damaged images
 #
-# The ensembles also see the test images of a data set that they were not trained on, and flag them
-# by a low maximum probability, a high entropy, or a high mutual information. Higher AUROC is
-# better. False positives are the foreign images that pass the threshold which 95% of the familiar
-# ones pass, so lower is better. The sentences' six intervals for a data set hold at once.
+# There are five kinds of damage, or *corruption*, each at five *severities*. They are our own and
+# are not CIFAR-10-C, so do not compare the numbers with that benchmark's.
 
-# %% tags=["remove-input"]
-paired = [results for results in about if "ood" in results.tables]
-if paired:
-    figure, axes = canvas.grid(2 * len(paired), paired, "equal steps", command)
-    panels = [(results, measure) for results in paired for measure in detection.MEASURES]
-    ticks = [score.replace("_", "\n") for score in detection.SCORES]
-    for ax, (results, measure) in zip(axes, panels, strict=True):
-        metrics = [f"{measure}/{score}" for score in detection.SCORES]
-        for arm, offset in ((DEEP, -0.1), (CLASSIC, 0.1)):
-            rows = results.rows("ood", arm, metric=metrics, against="nothing")
-            canvas.dots(ax, rows, ticks, offset)
-        canvas.name(ax, shift.detection_title(results), "", detection.MEASURES[measure])
-    canvas.legend(axes, keys)
-    notebook.show(figure, "AUROC and false positives for three scores")
-    for results in paired:
-        notebook.say(shift.detection_answer(results))
+# %% tags=["hide-input"]
+NAMES = {
+    "noise": "Gaussian\nnoise",
+    "impulse": "Black and\nwhite dots",
+    "blur": "Blur",
+    "contrast": "Low\ncontrast",
+    "occlusion": "Grey\npatch",
+}
+example = sources.load("fashion_sample").test.x[:1]
+figure, axes = panels(len(NAMES), 1 + len(SEVERITIES), height=4.3)
+for (corruption, name), row in zip(NAMES.items(), axes, strict=True):
+    for severity, ax in enumerate(row):
+        image = corrupt(example, corruption, severity) if severity else example
+        ax.imshow(image[0, :, :, 0], cmap="gray", vmin=0, vmax=255)
+        ax.set(xticks=[], yticks=[])
+        axes[0, severity].set_title(str(severity or "clean"), fontsize=10)
+    row[0].set_ylabel(name, rotation=0, ha="right", va="center")
+page.figure(
+    figure,
+    "20",
+    alt="One clothing image under five kinds of damage, each growing from left to right.",
+    caption=f"""The five corruptions, at severities 1 to 5. At severity 5, the noise has a standard
+        deviation of {CORRUPTIONS["noise"].strength:.0%} of the pixel range;
+        {CORRUPTIONS["impulse"].strength:.0%} of the values turn black or white; the blur is
+        {CORRUPTIONS["blur"].strength} pixels wide; contrast falls by
+        {CORRUPTIONS["contrast"].strength:.0%}; and the patch covers
+        {CORRUPTIONS["occlusion"].strength:.0%} of each side. Severity 1 is a fifth of that.""",
+)
+
+# %% tags=["hide-input"]
+METRICS = {"accuracy": (100, "Accuracy (%)"), "nll": (1, "NLL"), "ece": (1, "ECE")}
+means = rows.query("corruption in ('none', 'mean') and against == 'nothing'")
+studies = means.groupby("study", sort=False)
+figure, axes = panels(len(METRICS), len(studies), height=6.4, sharex=True)
+for (name, study), column in zip(studies, axes.T, strict=True):
+    for ax, (metric, (unit, _)) in zip(column, METRICS.items(), strict=True):
+        for fraction, own in study[study.metric == metric].groupby("fraction"):
+            look = style(fraction)
+            ax.plot(own.severity, unit * own.value, **look)
+            ax.fill_between(
+                own.severity, unit * own.low, unit * own.high, color=look["color"], alpha=0.15, lw=0
+            )
+    column[0].set_title(name, fontsize=10)
+    column[-1].set(xlabel="Severity (0 is clean)", xticks=own.severity)
+for ax, (_, label) in zip(axes[:, 0], METRICS.values(), strict=True):
+    ax.set_ylabel(label)
+legend(figure)
+page.figure(
+    figure,
+    "21",
+    finding="Both ensembles get worse together, and the bootstrap never pulls ahead in accuracy.",
+    alt="""Line charts of accuracy, NLL and calibration error against the severity of the damage,
+        for the deep ensemble and the classic bootstrap.""",
+    caption="""Each point is the mean over noise, dots, blur, low contrast and a grey patch, from
+        none (0) to the strongest (5). Lower is better for NLL, which scores the predicted
+        probabilities, and for ECE, the gap between confidence and accuracy. Bands are 95%
+        intervals.""",
+    rows=means,
+    tables=["shift"],
+)
+
+if page.has_findings:
+    assert (
+        rows.query("corruption == 'mean' and metric == 'accuracy' and against == 'deep'").value < 0
+    ).all()
+
+# %% [markdown]
+# ## Images from another data set
+#
+# A useful model is unsure of images unlike any that it has seen. We mix the test set with another
+# data set's, and rank the images by the ensemble's doubt. Doubt can be a low top probability,
+# probabilities that are spread out (*entropy*), or disagreement among the members (*mutual
+# information*).
+
+# %% tags=["hide-input"]
+SCORES = {
+    "auroc/max_probability": "Low top\nprobability",
+    "auroc/entropy": "Entropy",
+    "auroc/mutual_information": "Members\ndisagree",
+}
+if (ood := tables["ood"]).empty:
+    page.text("These tables have no second data set to be set against.")
 else:
-    notebook.say(["Not run: these results have no second data set to be set against."])
+    studies = ood.query("against == 'nothing'").groupby("study", sort=False)
+    figure, axes = panels(len(studies), 1, height=0.9 + 1.9 * len(studies))
+    for (name, study), (ax,) in zip(studies, axes, strict=True):
+        for offset, (fraction, own) in zip((-0.12, 0.12), study.groupby("fraction"), strict=True):
+            own = own.set_index("metric").loc[list(SCORES)]
+            heights = [row + offset for row in range(len(SCORES))]
+            ax.errorbar(own.value, heights, xerr=own.high - own.value, ls="", **style(fraction))
+        strangers = catalogue.title(own.strangers.iloc[0])
+        ax.set_title(f"Trained on {name.splitlines()[0]}, shown {strangers}", fontsize=10)
+        ax.set_yticks(range(len(SCORES)), SCORES.values())
+        ax.set_ylim(len(SCORES) - 0.5, -0.5)
+    ax.set_xlabel("AUROC")
+    legend(figure)
+    page.figure(
+        figure,
+        "22",
+        finding="By every measure of doubt, the deep ensemble (black) scores higher.",
+        alt="""Dots with intervals for how well each ensemble detects foreign images, by three
+            measures of doubt.""",
+        caption="""AUROC is the chance that a foreign image is doubted more than a familiar one: 1
+            is perfect, and 0.5 is guessing. Bars are 95% intervals.""",
+        rows=ood,
+        tables=["ood"],
+    )
+
+if page.has_findings:
+    gaps = ood.query("against == 'deep'").groupby("dataset")[list(ood)].apply(simultaneous)
+    auroc = gaps[gaps.metric.isin(SCORES)]
+    entropy = auroc.query("metric == 'auroc/entropy'").set_index("dataset")
+    assert (auroc.value < 0).all() and (entropy.high < 0).all()
+    page.text(f"""
+        By entropy, the bootstrap's AUROC is lower by {estimate(entropy.loc["cifar10"])} on
+        CIFAR-10, and by {estimate(entropy.loc["fashion_mnist"])} on Fashion-MNIST. Of the figure's
+        {len(auroc)} gaps, {(auroc.high < 0).sum()} are clear. That is for one foreign data set
+        each.
+    """)

@@ -7,13 +7,7 @@
 # ---
 
 # %% [markdown]
-# # How many members?
-#
-# The paper's figure 3: accuracy and ECE against the size of the ensemble. Each point averages over
-# seeded subsets of the members. The dotted floor is the ECE that a perfectly calibrated model with
-# the same confidences would be given.
-#
-# ## Equal epochs
+# # Do more members change the answer?
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is all four
@@ -25,63 +19,128 @@ device = None
 workers = None
 precision = None
 
-# %% tags=["remove-input"]
-from bootlib import figures, notebook
-from bootlib.report import prose
+# %% tags=["hide-input"]
+from bootlib.notebook import Page, legend, only, panels, points, style, with_budget
+from bootlib.report import claims
 
-notebook.check_parameters()
-options = {
-    "members": members,
-    "seed": seed,
-    "device": device,
-    "workers": workers,
-    "precision": precision,
-}
-about = notebook.load(notebook.ALL, "paper", dataset, scale, train, **options)
-command = notebook.command("size", dataset=dataset, scale=scale, train=train, **options)
-judged = notebook.evidence(about)
+page = Page(dataset, scale, train, members, seed, device, workers, precision)
+tables = page.load("paper")
+ensembles = tables["ensembles"]
+gains = tables["differences"].query("metric == 'accuracy' and against == 'deep'")
 
-# %% tags=["remove-input"]
-notebook.show(
-    figures.curves(about, command=command), "Accuracy and ECE against size, at equal epochs"
+if page.has_findings:
+    classic = gains.query("scheme == 'bootstrap' and fraction == 0.632")
+    assert (classic.value < 0).all()
+    alone = only(classic, "folder == 'laptop/cifar10' and size == 1")
+    together = only(classic, "folder == 'laptop/cifar10' and size == 10")
+    assert alone.high < together.low and together.high < 0
+    page.text(f"""
+        **No, not up to ten.** The [classic bootstrap](../book/glossary.md#classic-bootstrap) gains
+        on the deep ensemble as members are added, but at no size is it ahead. On CIFAR-10, one
+        bagged network is {points(alone)} behind, and ten together are still {points(together)}
+        behind. We did not try more than ten.
+    """)
+    by_size = classic.pivot(index="folder", columns="size", values="value")
+    assert (by_size[10] > by_size[1]).all()
+
+# %% tags=["hide-input"]
+rows = with_budget(ensembles, "epochs")
+studies = rows.groupby("study", sort=False)
+figure, axes = panels(len(studies), 2, height=1 + 1.9 * len(studies), sharex=True)
+for (name, study), (left, right) in zip(studies, axes, strict=True):
+    for fraction, own in study.groupby("fraction"):
+        curves = own.pivot(index="size", columns="metric", values="value")
+        left.plot(100 * curves.accuracy, **style(fraction))
+        right.plot(curves.ece, **style(fraction))
+    left.set_title(name.replace("\n", ", "), loc="left", fontsize=10)
+    left.set_ylabel("Accuracy (%)")
+    right.set_ylabel("ECE")
+    right.set_ylim(bottom=0)
+for ax in axes[-1]:
+    ax.set(xlabel="Members", xticks=curves.index)
+legend(figure, title="Unique fraction, at equal epochs")
+page.figure(
+    figure,
+    "3",
+    finding="The classic bootstrap (circles) never passes the deep ensemble (black) in accuracy.",
+    alt="""Line charts of accuracy and calibration error against the number of members, with a row
+        for each study and a line for each unique fraction.""",
+    caption="""The [unique fraction](../book/glossary.md#unique-fraction) is the share of the images
+        in each member's sample. At [equal
+        epochs](../book/glossary.md#equal-epochs-and-equal-steps), as here and in the paper, a
+        larger fraction also trains longer. [ECE](../book/glossary.md#ece) is the calibration error;
+        lower is better. A missing line has not been trained yet.""",
+    rows=rows,
+    tables=["ensembles"],
 )
 
 # %% [markdown]
-# ## Equal steps
-
-# %% tags=["remove-input"]
-notebook.show(
-    figures.curves(about, budget="steps", command=command),
-    "Accuracy and ECE against size, at equal steps",
-)
-
-# %% [markdown]
-# The same results as paired differences from the deep ensemble of the same size, with 95%
-# intervals:
-
-# %% tags=["remove-input"]
-figure = figures.curves(about, budget="steps", differences=True, command=command)
-notebook.show(figure, "Differences from the deep ensemble against size, at equal steps")
-
-# %% [markdown]
-# ## When does ECE rise with size?
+# ## With the same training time
 #
-# Averaging cannot raise the mean top probability, and it usually raises accuracy. Confidence minus
-# accuracy therefore tends to fall as members are added. ECE falls with it while the ensemble is
-# overconfident, and can rise once the gap is below zero.
+# The paper says that the deep ensemble is ahead of *every* fraction at every size. To see small
+# differences, the next figure subtracts the deep ensemble of the same size, and gives every network
+# the same number of steps.
 
-# %% tags=["remove-input"]
-notebook.say(sentence for results in judged for sentence in prose.gap(results))
+# %% tags=["hide-input"]
+rows = with_budget(gains, "steps")
+studies = rows.groupby("study", sort=False)
+figure, axes = panels(len(studies), 1, height=1 + 1.6 * len(studies), sharex=True)
+for (name, study), (ax,) in zip(studies, axes, strict=True):
+    for fraction, own in study.groupby("fraction"):
+        ax.plot(own["size"], 100 * own.value, **style(fraction))
+        if fraction in (0.632, 0.99):  # five bands would hide each other
+            colour = style(fraction)["color"]
+            ax.fill_between(
+                own["size"], 100 * own.low, 100 * own.high, color=colour, alpha=0.15, lw=0
+            )
+    ax.axhline(0, color="black", linewidth=0.8)
+    ax.set_title(name.replace("\n", ", "), loc="left", fontsize=10)
+ax.set(xlabel="Members", xticks=own["size"])
+figure.supylabel("Accuracy minus the deep ensemble's (points)", fontsize=10)
+legend(figure, title="Unique fraction, at equal steps")
+page.figure(
+    figure,
+    "3b",
+    finding="With the same training time, no fraction is clearly ahead at any size.",
+    alt="""Line charts of each bagged ensemble's accuracy minus the deep ensemble's, against the
+        number of members.""",
+    caption="""Below 0, the deep ensemble is more accurate. The bands are 95% intervals for the
+        smallest and the largest fraction. Each panel has its own scale.""",
+    rows=rows,
+    tables=["differences"],
+)
 
-# %% tags=["remove-input"]
-for results in about:
-    notebook.table(
-        prose.training(results),
-        f"{results.title}: each arm's steps, and its accuracy on its own sample",
-    )
+# %% tags=["hide-input"]
+if page.has_findings:
+    assert (rows.low < 0).all()
+    verdicts = {
+        study.name: claims.verdicts(study).set_index(["clause", "budget"]).verdict
+        for study in tables.studies
+        if study.manifest["scale"] == "laptop"
+    }
+    assert all(own["C3a", "steps"] == "not resolved" for own in verdicts.values())
+    contradicted = [
+        name for name, own in verdicts.items() if own["C3a", "epochs"] == "contradicted"
+    ]
+    assert contradicted == ["cifar10", "mnist"]
+    page.text("""
+        So the paper's claim is too strong for our data. At equal steps the 0.99 bootstrap is too
+        close to the deep ensemble to be ranked. At equal epochs, with its longer training, it is
+        ahead on CIFAR-10 and MNIST.
+    """)
 
-# %% [markdown]
-# ## Verdicts
-
-# %% tags=["remove-input"]
-notebook.verdicts(judged, figure=3)
+    ece = ensembles.query("metric == 'ece' and scheme != 'subsample' and size == 10")
+    ece = ece.query("dataset in ('cifar10', 'fashion_mnist')")
+    assert all(verdicts[name]["C4", "epochs"] == "not resolved" for name in set(ece.dataset))
+    assert verdicts["mnist"]["C10", "epochs"] == "contradicted"
+    assert all(own["C10", "steps"] == "not resolved" for own in verdicts.values())
+    page.text(f"""
+        **Calibration gives no clear ranking.** With ten members, every ensemble's ECE on CIFAR-10
+        and Fashion-MNIST is between {ece.value.min():.3f} and {ece.value.max():.3f}. That looks
+        like the paper's "negligible difference", but our intervals are too wide to confirm it. Nor
+        can we confirm that the deep ensemble's is always lowest: on MNIST the 0.99 bootstrap's is
+        lower, at equal epochs. On CIFAR-100, ECE falls and then rises again, which [has a page of
+        its own](calibration.ipynb).
+    """)
+else:
+    page.verdicts(figure=3)

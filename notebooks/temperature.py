@@ -7,18 +7,7 @@
 # ---
 
 # %% [markdown]
-# # After calibration
-#
-# A difference in NLL may only mean that one arm happens to be scaled better. Does the ranking
-# survive once each ensemble has its own temperature? The temperature is fitted after averaging, on
-# one random half of the test set, and scored on the other; then the halves swap.
-#
-# Each bar is one 95% interval. The sentences use wider ones that hold for all five fractions at
-# once, so they may call a difference not resolved whose bar just clears zero.
-#
-# An arm's worth is the size of the deep ensemble, also scaled, that has the same NLL. It is read
-# off the measured sizes, so a dot at 1 means "at most 1", and one at the top of the axis means "at
-# least that many".
+# # Would recalibrating it close the gap?
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is CIFAR-10 and Fashion-MNIST
@@ -30,39 +19,72 @@ device = None
 workers = None
 precision = None
 
-# %% tags=["remove-input"]
-from bootlib import notebook
-from bootlib.chapters import temperature
-from bootlib.members import EQUAL_STEPS
-from bootlib.report import canvas
+# %% tags=["hide-input"]
+from bootlib.notebook import Page, estimate, panels, span, style
 
-notebook.check_parameters()
-options = {
-    "members": members,
-    "seed": seed,
-    "device": device,
-    "workers": workers,
-    "precision": precision,
-}
-about = notebook.load(temperature.DATASETS, "temperature", dataset, scale, train, **options)
-command = notebook.command("temperature", dataset=dataset, scale=scale, train=train, **options)
-about = notebook.evidence(about)
+page = Page(dataset, scale, train, members, seed, device, workers, precision)
+tables = page.load("temperature")
+rows = tables["temperature"]
+gaps = rows.query("metric == 'nll' and against == 'deep'")
+worth = rows.query("metric == 'worth'")
 
-# %% tags=["remove-input"]
-figure, axes = canvas.grid(2 * len(about), about, "equal steps", command)
-for results, left, right in zip(about, axes[::2], axes[1::2], strict=True):
-    rows = results.rows("temperature", *EQUAL_STEPS, metric="nll", against="deep")
-    canvas.dots(left, rows[rows.stage == "before"], offset=-0.13, mfc="white")
-    canvas.dots(left, rows[rows.stage == "after"], offset=0.13)
-    canvas.zero(left)
-    canvas.name(left, results.title, "Unique fraction", canvas.label("nll", difference=True))
+if page.has_findings:
+    classic = gaps.query("fraction == 0.632").set_index(["dataset", "stage"]).sort_index()
+    by_stage = classic.value.unstack()
+    assert (classic.low > 0).all() and (by_stage.after > 0.9 * by_stage.before).all()
+    page.text(f"""
+        **No.** We rescaled each ensemble's confidence as well as we could, and the classic
+        bootstrap's probabilities were still clearly worse. On CIFAR-10 its NLL was higher than the
+        deep ensemble's by {estimate(classic.loc["cifar10", "before"])} before, and by
+        {estimate(classic.loc["cifar10", "after"])} after.
 
-    canvas.dots(right, results.rows("temperature", *EQUAL_STEPS, metric="worth"))
-    right.set_ylim(0.5, results.members + 0.5)
-    canvas.name(right, results.title, "Unique fraction", "Worth in deep members")
-before = canvas.key("before scaling", marker="o", mfc="white")
-after = canvas.key("after scaling", marker="o")
-canvas.legend(axes, [before, after])
-notebook.show(figure, "NLL differences before and after scaling, and worth in members")
-for results in about:
-    notebook.say(temperature.answer(results))
+        Put another way, ten bagged networks were as good as only
+        {span(worth.query("fraction == 0.632").value, ".1f")} ordinary ones. That is for small
+        networks on a subset of CIFAR-10 and of Fashion-MNIST.
+    """)
+
+# %% [markdown]
+# NLL scores the predicted probabilities, and lower is better. An ensemble could have a poor NLL
+# merely because it is too sure, or too unsure. *Temperature scaling* mends that with one number,
+# which sharpens or softens all its predictions. We fit it after averaging the members, on one half
+# of the test set, and score it on the other; then the halves swap.
+
+# %% tags=["hide-input"]
+STAGES = {"before": (-0.14, "white"), "after": (0.14, None)}
+fractions = sorted(set(gaps.fraction))
+studies = gaps.groupby("study", sort=False)
+figure, axes = panels(2, len(studies), height=5, sharex=True, sharey="row")
+for (name, study), (top, bottom) in zip(studies, axes.T, strict=True):
+    for row in study.itertuples():
+        offset, fill = STAGES[row.stage]
+        look = style(row.fraction) | {"markersize": 6, "mfc": fill}
+        top.errorbar(
+            fractions.index(row.fraction) + offset, row.value, yerr=row.high - row.value, **look
+        )
+    for x, row in enumerate(worth[worth.study == name].itertuples()):
+        reach = [[row.value - row.low], [row.high - row.value]]
+        bottom.errorbar(x, row.value, yerr=reach, **style(row.fraction) | {"markersize": 6})
+    top.axhline(0, color="black", linewidth=0.8)
+    top.set_title(name, fontsize=10)
+    bottom.axhline(tables.studies[0].members, color="black", linewidth=0.8)
+    bottom.set_xticks(range(len(fractions)), [f"{f:g}".removeprefix("0") for f in fractions])
+    bottom.set_xlabel("Unique fraction")
+axes[0, 0].set_ylabel("NLL minus the\ndeep ensemble's")
+axes[1, 0].set(ylabel="Worth, in members of\na deep ensemble", ylim=(0, None))
+page.figure(
+    figure,
+    "23",
+    finding="Scaling (filled) leaves the gap almost where it was (hollow).",
+    alt="""Dots with intervals at each unique fraction: the gap in NLL before and after temperature
+        scaling, and the size of the deep ensemble that does as well.""",
+    caption="""Above: each bagged ensemble against the deep ensemble, for the same training time.
+        Below: the size of a deep ensemble with the same NLL, both scaled; it is read off the sizes
+        that we trained, and cannot leave their range. The unique fraction is the share of the
+        images in each sample. Bars are 95% intervals.""",
+    rows=rows,
+    tables=["temperature"],
+)
+
+if page.has_findings:
+    moved = gaps.pivot(index=["dataset", "fraction"], columns="stage", values="value")
+    assert (moved.after - moved.before).abs().max() < 0.005

@@ -7,13 +7,10 @@
 # ---
 
 # %% [markdown]
-# # Do our ensembles match published ones?
-#
-# {cite:t}`lakshminarayanan2017` introduced deep ensembles, and their Table 1 scores them on
-# regression tables. We repeat it on seven of those, and add the bootstrap.
+# # Does it win on standard regression tables?
 
 # %% tags=["parameters", "remove-cell"]
-dataset = None  # None is every data set that has tables or, when training, the book's
+dataset = None  # None is the book's data sets
 scale = None  # None is the largest that has tables or, when training, the machine's default
 train = False  # train what the store lacks, and draw from the store
 members = None  # this and the rest apply only to training
@@ -25,14 +22,11 @@ precision = None
 # %% tags=["hide-input"]
 import pandas as pd
 
-from bootlib import notebook
 from bootlib.messages import listed
-from bootlib.report import canvas
+from bootlib.notebook import Page, panels, style
 
-notebook.check_parameters()
-options = {"members": members, "seed": seed, "device": device, "workers": workers}
-options["precision"] = precision
-found = notebook.collect("uci", dataset, scale, train, **options)
+page = Page(dataset, scale, train, members, seed, device, workers, precision)
+tables = page.load("uci")
 
 # Their Table 1: each value, and the ± printed beside it.
 PRINTED = {
@@ -56,26 +50,60 @@ def misses(table):
     return far
 
 
-differences = found["uci_differences"]
-if found.is_the_books:
-    far = misses(found["uci"])
+differences = tables["uci_differences"]
+if page.has_findings:
+    far = misses(tables["uci"])
     missed = sorted({name for name, _ in far})
     rmse = differences[differences.metric == "rmse"]
     assert all(excess < 0 for excess in far.values()) and not (differences.high < 0).any()
-    notebook.text(f"""
-        **Yes, or they do better.** On {len(PRINTED) - len(missed)} of the {len(PRINTED)} tables,
-        both of our scores are within twice the printed ±. On {listed(missed)} ours are better by
-        more than that. The likely reason is that our learning rate decays:
-        at their constant one, our scores there are worse than print.
-
-        **The bootstrap wins on none.** Its RMSE is clearly worse on
-        {listed(rmse[rmse.low > 0].dataset)}.
+    page.text(f"""
+        **No.** On {len(PRINTED)} standard tables, the classic bootstrap never clearly beat the deep
+        ensemble. Its error was clearly larger on {listed(rmse[rmse.low > 0].dataset)}.
     """)
-    at_constant_rate = misses(found["uci_printed_rate"])
+    at_constant_rate = misses(tables["uci_printed_rate"])
     assert all(at_constant_rate[score] > 0 for score in far)
 
 # %% tags=["hide-input"]
-ours = found["uci"].set_index(["dataset", "metric", "scheme"])
+ours = tables["uci"].set_index(["dataset", "metric", "scheme"])
+figure, (axes,) = panels(1, 2, height=3.2, sharey=True)
+for ax, metric in zip(axes, ("rmse", "nll"), strict=True):
+    own = differences[differences.metric == metric].set_index("dataset")
+    factor = 100 / ours.xs(("rmse", "full"), level=(1, 2)).value if metric == "rmse" else 1
+    reach = factor * (own.high - own.value)
+    ax.errorbar(factor * own.value, own.index, xerr=reach, fmt="o", color=style(0.632)["color"])
+    ax.axvline(0, color="black", linewidth=0.8)
+    ax.set_xlabel("Change in RMSE (%)" if metric == "rmse" else "Change in NLL")
+ax.invert_yaxis()
+page.figure(
+    figure,
+    "17",
+    finding="On no table is the bootstrap clearly left of 0.",
+    alt="""Dots with intervals for the bootstrap minus the deep ensemble on each table, in RMSE and
+        in NLL.""",
+    caption="""The classic bootstrap minus the deep ensemble; right of 0, the bootstrap is worse.
+        RMSE is the root of the mean squared error, and NLL also scores the predicted variance. Bars
+        are 95% intervals over the standard splits. Those overlap, so the bars are narrower than new
+        data would justify.""",
+    rows=differences,
+    tables=["uci_differences"],
+)
+
+# %% [markdown]
+# ## Do our ensembles match published ones?
+#
+# {cite:t}`lakshminarayanan2017` introduced deep ensembles, and their Table 1 scores them on these
+# tables. We follow their protocol, but for the learning rate, so our scores can be set beside
+# theirs.
+
+# %% tags=["hide-input"]
+if page.has_findings:
+    page.text(f"""
+        **Yes, or they do better.** On {len(PRINTED) - len(missed)} of the {len(PRINTED)} tables,
+        both of our scores are within twice the printed ±. On {listed(missed)} ours are better by
+        more than that. The likely reason is that our learning rate decays: at their constant one,
+        our scores there are worse than print.
+    """)
+
 for metric in ("rmse", "nll"):
     lines = []
     for name in ours.index.unique("dataset"):
@@ -86,29 +114,11 @@ for metric in ("rmse", "nll"):
             digits = 2 if row.se >= 0.005 else 3
             line[heading] = f"{row.value:.{digits}f} ± {row.se:.{digits}f}"
         lines.append(line)
-    notebook.table(pd.DataFrame(lines))
+    page.table(pd.DataFrame(lines), f"{metric.upper()} on each table, beside the printed value")
 
 # %% [markdown]
-# *Lower is better. Ours are means over the standard splits, ± their standard error. NLL is the
-# negative log-likelihood of a Gaussian with the ensemble's mean and variance.*
-
-# %% tags=["hide-input"]
-figure, (axes,) = canvas.panels(1, 2, height=3.2, sharey=True)
-for ax, metric in zip(axes, ("rmse", "nll"), strict=True):
-    own = differences[differences.metric == metric].set_index("dataset")
-    factor = 100 / ours.xs(("rmse", "full"), level=(1, 2)).value if metric == "rmse" else 1
-    reach = factor * (own.high - own.value)
-    ax.errorbar(
-        factor * own.value, own.index, xerr=reach, fmt="o", color=canvas.colour(own.iloc[0])
-    )
-    ax.axvline(0, color="black", linewidth=0.8)
-    ax.set_xlabel("Change in RMSE (%)" if metric == "rmse" else "Change in NLL")
-ax.invert_yaxis()
-notebook.show(figure, "The bootstrap minus the deep ensemble on each table, in RMSE and NLL")
-
-# %% [markdown]
-# *The bootstrap minus the deep ensemble; right of 0, the bootstrap is worse. Bars are 95% intervals
-# over the splits. The splits overlap, so these are narrower than new data would justify.*
+# Lower is better. In these two tables, ± is a standard error over the splits, and not a 95%
+# interval. NLL is that of a Gaussian with the ensemble's mean and variance.
 #
 # ## Where we depart from them
 #
@@ -121,5 +131,5 @@ notebook.show(figure, "The bootstrap minus the deep ensemble on each table, in R
 # of that split's own training rows. No test row takes part in that choice.
 
 # %% tags=["hide-input"]
-constant = found["uci_printed_rate"][["dataset", "scheme", "metric", "value", "se"]]
-notebook.table(constant.round(3), "The results at the constant rate of 0.1")
+constant = tables["uci_printed_rate"][["dataset", "scheme", "metric", "value", "se"]]
+page.table(constant.round(3), "The results at the constant rate of 0.1")

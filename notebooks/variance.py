@@ -7,10 +7,10 @@
 # ---
 
 # %% [markdown]
-# # Why doesn't bagging help a network?
+# # The sample: how much does a network depend on it?
 
 # %% tags=["parameters", "remove-cell"]
-dataset = None  # None is every data set that has tables or, when training, the book's
+dataset = None  # None is the book's data sets
 scale = None  # None is the largest that has tables or, when training, the machine's default
 train = False  # train what the store lacks, and draw from the store
 members = None  # this and the rest apply only to training
@@ -22,15 +22,12 @@ precision = None
 # %% tags=["hide-input"]
 import pandas as pd
 
-from bootlib import notebook
 from bootlib.data import catalogue
-from bootlib.report import canvas
+from bootlib.notebook import LEARNERS, Page, estimate, legend, panels, span
 
-notebook.check_parameters()
-options = {"members": members, "seed": seed, "device": device, "workers": workers}
-options["precision"] = precision
-found = notebook.collect("variance", dataset, scale, train, **options)
-everything = found["variance"]
+page = Page(dataset, scale, train, members, seed, device, workers, precision)
+tables = page.load("variance")
+everything = tables["variance"]
 rows = everything.query("scheme == 'subsample' and fraction == 0.632")
 
 
@@ -39,64 +36,64 @@ def wide(table, metric):
     return table[table.metric == metric].set_index(["learner", "dataset"])
 
 
-def percent(values):
-    return f"{100 * values.min():.0f}–{values.max():.0%}"
-
-
 rho, cost, gain, gap = (
     wide(rows, name) for name in ("rho", "cost_share", "gain_share", "gap_share")
 )
 NETWORKS = ["brief network", "long network", "CNN"]
 UNSURE = ("long network", "protein")  # its intervals are several times as wide as the others'
 
-if found.is_the_books:
+if page.has_findings:
     trees, networks = gap.loc["tree"], gap.loc[NETWORKS]
     measured = rho.loc[NETWORKS].drop(UNSURE).value
     assert (trees.high < 0).all() and measured.min() > 2 * rho.loc["tree"].value.max()
-    notebook.text(
-        f"""
-        **Because resampling a network's data adds about as much error as averaging takes away,
-        or more.** Bagging removes only the part of a learner's variance that comes from how
-        training points interact. A plain tree has a great deal of that. A network, averaged over
-        its random seeds, has little.
+    assert networks.value.min() < 0 < networks.value.max()
+    page.text(f"""
+        **Much less than a tree does, so there is less for bagging to remove.** Bagging can remove
+        only the error that changes from one sample of your training set to the next. A plain tree
+        has a great deal of that. A network, once its random seeds are averaged away, has much less.
 
-        On the same data, bagging cut a plain tree's squared error by {percent(-trees.value)}. It
+        On the same data, bagging cut a plain tree's squared error by {span(-trees.value)}. It
         changed a network's by anything from {-networks.value.min():.0%} less to
-        {networks.value.max():.0%} more.
-    """
-    )
+        {networks.value.max():.0%} more. That is with the usual settings of this page; [networks
+        pushed to overfit](wins.ipynb) gain more.
+    """)
+
+# %% [markdown]
+# This is the third step of [the argument](../book/why.md). Bagging's *cost* is the error added by
+# training on less data, and its *gain* is the error removed by averaging over samples. In the first
+# two steps both included the noise of the seeds. Here we take that noise out, as if each ensemble
+# had endless members, so a network's are both smaller. We use three regression tables (kin8nm,
+# power and protein) beside the images.
 
 # %% tags=["hide-input"]
-STYLES = {
-    "tree": ("plain tree", "#009E73", "^"),
-    "extra-tree": ("randomised tree", "#56B4E9", "v"),
-    "ridge": ("ridge regression", "0.4", "x"),
-    "brief network": ("network, 10 epochs", "#E69F00", "s"),
-    "long network": ("network, 200 epochs", "#CC79A7", "o"),
-    "CNN": ("CNN on images", "#D55E00", "D"),
-}
-figure, ((ax,),) = canvas.panels(1, 1, height=5.4)
+figure, ((ax,),) = panels(1, 1, height=5.4)
 for learner in cost.index.unique("learner"):
-    name, colour, marker = STYLES[learner]
+    look = LEARNERS[learner]
     x, y = (100 * table.loc[learner, ["value", "low", "high"]] for table in (cost, gain))
-    ax.hlines(y.value, x.low, x.high, color=colour, linewidth=0.7, alpha=0.6)
-    ax.vlines(x.value, y.low, y.high, color=colour, linewidth=0.7, alpha=0.6)
-    ax.plot(x.value, y.value, marker, color=colour, label=name)
+    ax.hlines(y.value, x.low, x.high, color=look["color"], linewidth=0.7, alpha=0.6)
+    ax.vlines(x.value, y.low, y.high, color=look["color"], linewidth=0.7, alpha=0.6)
+    ax.plot(x.value, y.value, linestyle="", **look)
 reach = 1.12 * 100 * max(cost.value.max(), gain.value.max())
 ax.plot([0, reach], [0, reach], color="black", linewidth=1)
 ax.text(0.3, 0.8, "bagging helps", transform=ax.transAxes)
 ax.text(0.4, 0.12, "bagging hurts", transform=ax.transAxes)
 ax.set(xlim=(-0.05 * reach, reach), ylim=(-0.05 * reach, reach))
 ax.set(xlabel="Cost of less data (% of the error)", ylabel="Gain from averaging (% of the error)")
-figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
-notebook.show(
-    figure, "Gain against cost: plain trees lie far above the break-even line, networks near it"
+legend(figure, columns=2)
+page.figure(
+    figure,
+    "11",
+    finding="Plain trees lie far above the break-even line, and everything else near it or below.",
+    alt="""A scatter plot of bagging's gain against its cost, with a point for each learner and data
+        set, and a diagonal line where they are equal.""",
+    caption="""The cost is the error added by training on 63% of the data, and the gain is what
+        averaging over such samples removes. Each point is one learner on one data set, with 95%
+        intervals over training sets. The error is squared error or, on images, the Brier score.""",
+    rows=rows,
+    tables=["variance"],
 )
 
 # %% [markdown]
-# *Each point is one learner on one data set, with 95% intervals over training sets. On the black
-# line, bagging breaks even. Plain trees lie far above it, and everything else near it or below.*
-#
 # ## Cost and gain
 #
 # A bagged member trains on only a fraction $f$ of the $n$ points; here $f$ is 0.632. That has a
@@ -114,27 +111,29 @@ notebook.show(
 # \end{aligned}
 # $$
 #
-# Bagging changes the error by the cost minus the gain. That much is algebra. The finding is the
-# size of $\rho$. If each training point acts alone, as in a mean, then $\rho = f$, and the gain
-# only undoes the variance that came with dropping points. The more the points interact, the lower
-# $\rho$ is.
+# Bagging changes the error by the cost minus the gain. That much is algebra. What we measure is
+# the size of $\rho$. If each training point adds its own effect to the prediction, as in a mean,
+# then $\rho = f$, and the gain only undoes the variance that came with dropping points. If one
+# point's effect depends on which others are present, as when it moves a tree's first split, the
+# points *interact*, and $\rho$ is lower.
 
 # %% tags=["hide-input"]
-if found.is_the_books:
+if page.has_findings:
     assert rho.low[UNSURE] < rho.loc["tree"].value.max() and rho.high[UNSURE] > measured.min()
-    notebook.text(f"""
+    page.text(f"""
         For plain trees ρ is {rho.loc["tree"].value.min():.2f} to
         {rho.loc["tree"].value.max():.2f}. For networks it is {measured.min():.2f} to
         {measured.max():.2f}, which is near the fraction itself. The exception is the long-trained
         network on protein, whose ρ we could not pin down. The intervals on images, from
         only six training sets, are wide too.
     """)
-cells = [f"{row.value:.2f}\xa0±\xa0{row.high - row.value:.2f}" for row in rho.itertuples()]
+cells = [estimate(row, signed=True).removeprefix("+") for row in rho.itertuples()]
 table = pd.Series(cells, rho.index).unstack(sort=False).fillna("").rename(columns=catalogue.title)
-notebook.table(
-    table.rename(index=lambda name: STYLES[name][0])
+page.table(
+    table.rename(index=lambda name: LEARNERS[name]["label"])
     .rename_axis(index="ρ", columns=None)
-    .reset_index()
+    .reset_index(),
+    "ρ for each learner and data set, with 95% intervals",
 )
 
 # %% [markdown]
@@ -144,15 +143,19 @@ notebook.table(
 # So we turn it up in steps, for a tree and for a network.
 
 # %% tags=["hide-input"]
-if not (dial := found["dial"]).empty:
+if not (dial := tables["dial"]).empty:
     gains = dial[dial.metric == "gain_share"]
-    figure, axes = canvas.panels(2, 1, height=5.2, sharex=True)
+    figure, axes = panels(2, 1, height=5.2, sharex=True)
     for ax, kind in zip(axes[:, 0], ("tree", "network"), strict=True):
         own = gains[gains.learner.str.startswith(kind)]
         for number, (name, steps) in enumerate(own.groupby("dataset", sort=False)):
             y = pd.RangeIndex(len(steps)) + 0.18 * (number - 1)
-            style = {"marker": "os^"[number % 3], "color": str(0.3 * (number % 3)), "label": name}
-            ax.errorbar(100 * steps.value, y, xerr=100 * (steps.high - steps.value), ls="", **style)
+            look = {
+                "marker": "os^"[number % 3],
+                "color": str(0.25 + 0.25 * (number % 3)),
+                "label": name,
+            }
+            ax.errorbar(100 * steps.value, y, xerr=100 * (steps.high - steps.value), ls="", **look)
         ax.set_yticks(
             range(len(steps)), steps.learner.str.removeprefix(f"{kind}: ").str.replace(", ", ",\n")
         )
@@ -160,24 +163,35 @@ if not (dial := found["dial"]).empty:
         ax.set_title(f"A {kind}, from least random to most", fontsize=10)
     ax.set(xlabel="Gain from averaging (% of the error)", xlim=(0, 130))
     axes[0, 0].legend(frameon=False, loc="lower right")
-    notebook.show(figure, "Bagging's gain shrinks as a tree or a network is made more random")
+    page.figure(
+        figure,
+        "12",
+        finding="Randomness takes nearly all of a tree's gain, and part of a network's.",
+        alt="""Dots with intervals for bagging's gain on three tables, as a tree and a network are
+            made more random in steps.""",
+        caption="""From the top, a tree has no randomness, breaks ties at random, tries half the
+            features at each split, draws its thresholds at random, or draws both feature and
+            threshold. A start is a network's initial weights; with full batches and one start,
+            training has no randomness. Bars are 95% intervals over training sets; those of networks
+            on protein run off the axis, and say nothing.""",
+        rows=dial,
+        tables=["dial"],
+    )
 
-if found.is_the_books:
+if page.has_findings:
     gains, rhos = wide(dial, "gain_share").value, wide(dial, "rho").value
     clear = ["kin8nm", "power"]
     fixed, usual = "network: full batch, one start", "network: small batches, own starts"
     assert (gains[fixed][clear] > gains[usual][clear]).all()
     assert gains["tree: one seed"].min() > 5 * gains["tree: wholly random"].max()
     assert rhos[fixed][clear].min() > rhos["tree: one seed"].max()
-    notebook.text(f"""
-        *A start is a network's initial weights. Bars are 95% intervals over training sets.*
+    page.text(f"""
+        **For trees, yes:** the gain is {span(gains["tree: one seed"])} of the error with no
+        randomness, and {span(gains["tree: wholly random"])} with the most.
 
-        **For trees, yes:** the gain falls from {percent(gains["tree: one seed"])} of the error to
-        {percent(gains["tree: wholly random"])}.
-
-        **For networks, in part.** On kin8nm and power it falls from {percent(gains[fixed][clear])}
-        to {percent(gains[usual][clear])}; on protein the intervals are too wide to say. But even
-        with no randomness at all, a network's ρ is {rhos[fixed][clear].min():.2f} to
+        **For networks, in part.** On kin8nm and power it is {span(gains[fixed][clear])} with none,
+        and {span(gains[usual][clear])} with the most; on protein the intervals are too wide to say.
+        But even with no randomness at all, a network's ρ is {rhos[fixed][clear].min():.2f} to
         {rhos[fixed][clear].max():.2f} there, far above a tree's. So seeds are only part of the
         reason: in a network, training points seem to interact less to begin with.
     """)
@@ -190,10 +204,10 @@ if found.is_the_books:
 
 # %% tags=["hide-input"]
 classic = wide(everything[everything.scheme == "bootstrap"], "gap_share")
-if found.is_the_books:
+if page.has_findings:
     departure = (classic.value - gap.value).abs().drop(UNSURE)
     assert departure.max() < 0.05
-    notebook.text(f"""
+    page.text(f"""
         **Yes.** The two differ by at most {100 * departure.max():.0f} points, and typically by
         {100 * departure.median():.0f}, apart from that same network on protein.
     """)
@@ -208,7 +222,7 @@ table = pd.DataFrame(
         for name, own in columns.items()
     }
 )
-notebook.table(table.fillna("").reset_index(), "Change in error, in percent, at each fraction")
+page.table(table.fillna("").reset_index(), "Change in error, in percent, at each fraction")
 
 # %% [markdown]
 # ## Method and limits
@@ -218,19 +232,19 @@ notebook.table(table.fillna("").reset_index(), "Change in error, in percent, at 
 # learner takes the same steps. The tests check the estimates on a mean and on a nearest neighbour,
 # where the answers are known.
 #
-# | | Training sets | Examples in each | Members | Learners |
-# | --- | --- | --- | --- | --- |
-# | kin8nm, power, protein | 20 | 256 | 10 | Trees, ridge, two hidden layers of 64 |
-# | Fashion-MNIST, CIFAR-10 | 6 | 1,000 | 4 | Trees, the `laptop` CNN for 1.5 times its epochs |
-#
+# - On the three regression tables there are 20 training sets of 256 rows, with 10 members on each.
+#   The networks have two hidden layers of 64.
+# - On Fashion-MNIST and CIFAR-10 there are 6 sets of 1,000 images, with 4 members on each. The
+#   network is that of our small studies, trained for 1.5 times the epochs.
 # - These training sets are small, because they must not overlap. We have not measured $\rho$ at the
 #   paper's 50,000 images.
 # - The intervals are over training sets, on one fixed test set of at most 1,500 examples.
-# - The dial's networks take 600 steps. Those with one start hold for that start.
+# - Figure 12's networks take 600 steps. Those with one start hold for that start.
 # - The algebra cannot fail, so it is no test. [Forecasts are](forecast.ipynb), and they lead to
 #   [the cases where bagging wins](wins.ipynb).
 #
 # The idea is not ours. {cite:t}`breiman1994` tied bagging's gain to a learner's instability.
-# {cite:t}`buja2006` showed, for U-statistics, that it always adds bias and only sometimes removes
-# variance. The paper itself notes that randomised trees do without the bootstrap. We add
-# measurements of cost, gain and $\rho$ for networks beside trees, and a test of their forecasts.
+# {cite:t}`buja2006` showed, for one family of estimators (U-statistics), that it always adds bias
+# and only sometimes removes variance. The paper itself notes that randomised trees do without the
+# bootstrap. We add measurements of cost, gain and $\rho$ for networks beside trees, and a test of
+# their forecasts.

@@ -10,7 +10,7 @@
 # # Does bagging ever beat a deep ensemble?
 
 # %% tags=["parameters", "remove-cell"]
-dataset = None  # None is every data set that has tables or, when training, the book's
+dataset = None  # None is the book's data sets
 scale = None  # None is the largest that has tables or, when training, the machine's default
 train = False  # train what the store lacks, and draw from the store
 members = None  # this and the rest apply only to training
@@ -20,26 +20,25 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-from bootlib import notebook
 from bootlib.analysis.intervals import simultaneous
-from bootlib.report import canvas
+from bootlib.notebook import WIN_COLOURS, Page, panels, style
 
-notebook.check_parameters()
-options = {"members": members, "seed": seed, "device": device, "workers": workers}
-options["precision"] = precision
-found = notebook.collect("wins", dataset, scale, train, **options)
-rows = found["wins"]
+page = Page(dataset, scale, train, members, seed, device, workers, precision)
+tables = page.load("wins")
+rows = tables["wins"]
 first = rows.query("run == 'first'")
 again = rows.query("run == 'fresh' and against == 'deep'")
 regularised = rows.query("against == 'regularised_deep'")
 
-if found.is_the_books:
+if page.has_findings:
     wins = first.query("high < 0")
     assert set(wins.epochs) == {250} and (again.high < 0).all() and (regularised.value > 0).all()
-    notebook.text(f"""
-        **Yes, when the networks memorise noise. But regularising them is better.**
+    page.text(f"""
+        **Yes, for regression networks that overfit, though not on images. Even then, regularising
+        did at least as well.**
 
-        On the power table, the classic bootstrap won in {len(wins)} of {len(first)} settings, all
+        We searched one regression table, of a power plant's output, over training length, noise
+        and size. The classic bootstrap won in {len(wins)} of {len(first)} settings, all
         of them with the longest training. Every win came back on fresh data, where it cut the
         squared error by {-again.value.max():.0%} to {-again.value.min():.0%}.
 
@@ -51,11 +50,13 @@ if found.is_the_books:
 # %% tags=["hide-input"]
 for name, own in first.groupby("dataset"):
     sizes = sorted(set(own.train_size))
-    figure, axes = canvas.panels(len(sizes), 1, height=1.7 * len(sizes) + 0.5, sharex=True)
+    figure, axes = panels(len(sizes), 1, height=1.7 * len(sizes) + 0.5, sharex=True)
     for ax, train_size in zip(axes[:, 0], sizes, strict=True):
         cells = own[own.train_size == train_size]
         grid = cells.pivot(index="noise", columns="epochs", values="value")
-        ax.imshow(grid, cmap="PuOr_r", vmin=-0.9, vmax=0.9, origin="lower", aspect="auto")
+        ax.imshow(
+            grid, cmap=WIN_COLOURS.reversed(), vmin=-0.9, vmax=0.9, origin="lower", aspect="auto"
+        )
         for cell in cells.itertuples():
             weight = "bold" if cell.high < 0 or cell.low > 0 else "normal"
             place = grid.columns.get_loc(cell.epochs), grid.index.get_loc(cell.noise)
@@ -64,15 +65,23 @@ for name, own in first.groupby("dataset"):
         ax.set_xticks(range(grid.shape[1]), grid.columns)
         ax.set_yticks(range(grid.shape[0]), grid.index)
         ax.grid(False)
-        canvas.name(ax, f"{name}, {train_size} training rows", "", "Added noise")
-    ax.set_xlabel("Epochs")
-    notebook.show(figure, "A map of bagging's effect by noise, training length and training size")
+        ax.set_title(f"{name}, {train_size} training rows", fontsize=10)
+        ax.set_ylabel("Added noise")
+    ax.set_xlabel("Epochs: passes over the training rows")
+    page.figure(
+        figure,
+        "14",
+        finding="Bagging's clear wins are all in the right column, the longest training.",
+        alt="""Grids of bagging's effect on the error, by added noise and training length, for each
+            size of training set.""",
+        caption="""The change in squared error from the deep ensemble to the classic bootstrap.
+            Below 0, in orange, bagging wins. Bold cells have a 95% interval that excludes 0. Noise
+            is added to the training targets, in units of their standard deviation.""",
+        rows=own,
+        tables=["wins"],
+    )
 
 # %% [markdown]
-# *The classic bootstrap's squared error against the deep ensemble's; below 0, bagging wins. Bold
-# cells have a 95% interval that excludes 0. Noise is added to the training targets, in units of
-# their standard deviation.*
-#
 # ## Against a regularised deep ensemble
 #
 # A network that trains too long on noisy targets has a lot of variance, and bagging removes some.
@@ -83,27 +92,36 @@ for name, own in first.groupby("dataset"):
 # %% tags=["hide-input"]
 if len(again):
     names = [f"{row.train_size} rows, noise {row.noise:g}" for row in again.itertuples()]
-    figure, (axes,) = canvas.panels(1, 2, height=1.2 + 0.3 * len(names), sharey=True)
+    figure, (axes,) = panels(1, 2, height=1.2 + 0.3 * len(names), sharey=True)
     rivals = {
         "Against the same\ntraining, unbagged": again,
         "Against a regularised\nensemble": regularised,
     }
     for ax, (title, own) in zip(axes, rivals.items(), strict=True):
-        reach, colour = 100 * (own.high - own.value), canvas.colour(own.iloc[0])
+        reach = 100 * (own.high - own.value)
+        colour = style(0.632)["color"]
         ax.errorbar(100 * own.value, range(len(own)), xerr=reach, fmt="o", color=colour)
         ax.axvline(0, color="black", linewidth=0.8)
-        canvas.name(ax, title, "Change in error (%)", "")
+        ax.set_title(title, fontsize=10)
+        ax.set_xlabel("Change in error (%)")
     ax.set_yticks(range(len(names)), names)
     ax.invert_yaxis()
-    notebook.show(
-        figure, "On fresh data the bootstrap beats the plain ensemble, not the regularised one"
+    page.figure(
+        figure,
+        "15",
+        finding="The wins come back on fresh data (left), but not against regularised networks.",
+        alt="""Dots with intervals for the bootstrap's error in each winning setting, against a
+            plain and a regularised deep ensemble.""",
+        caption="""The change in squared error from each rival to the bootstrap, with 95% intervals.
+            Left of 0, the bootstrap wins. The two panels have different scales.""",
+        rows=again,
+        tables=["wins"],
     )
 
-if found.is_the_books:
-    notebook.text(f"""
-        *The bootstrap's squared error on fresh data, with 95% intervals; left of 0, it wins. The
-        two panels have different scales. If the left one's intervals are widened to hold all at
-        once, {(simultaneous(again).high < 0).sum()} of the {len(again)} still exclude 0.*
+if page.has_findings:
+    page.text(f"""
+        If the left panel's intervals are widened to hold all at once,
+        {(simultaneous(again).high < 0).sum()} of the {len(again)} still exclude 0.
     """)
 
 # %% [markdown]
@@ -113,5 +131,5 @@ if found.is_the_books:
 #   layers of 64, with 10 members.
 # - Each interval is over six disjoint training sets and the test rows.
 # - Trying six options costs more training than one bagged ensemble does.
-# - We did not bag the regularised network. The map's shortest training, where bagging gains
-#   nothing, comes nearest to that.
+# - We did not bag the regularised network. Figure 14's shortest training comes nearest to that.
+# - [On images](regimes.ipynb) we made a similar search.

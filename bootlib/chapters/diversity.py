@@ -2,14 +2,11 @@
 
 import joblib
 import numpy as np
-import pandas as pd
 
 from bootlib.analysis import compare
-from bootlib.analysis.results import Results
 from bootlib.analysis.tables import Rows
 from bootlib.jobs.plan import Plan
-from bootlib.members import CLASSIC, DEEP, EQUAL_STEPS, Arm, Member
-from bootlib.report.wording import change, direction, effect
+from bootlib.members import DEEP, EQUAL_STEPS, Arm, Member
 from bootlib.study import Study
 
 DATASETS = ("cifar10", "fashion_mnist")
@@ -78,28 +75,3 @@ def _tree_predictions(plan: Plan, arm: Arm, randomised: bool) -> np.ndarray:
 def _features(images: np.ndarray) -> np.ndarray:
     """Every other pixel, since a tree's time grows with their number."""
     return images[:, ::2, ::2].reshape(len(images), -1)
-
-
-def answer(results: Results) -> list[str]:
-    def minus_deep(arm: Arm, learner: str, metric: str) -> pd.Series:
-        return results.row("diversity", arm, learner=learner, metric=metric, against="deep")
-
-    sentences = []
-    for learner in LEARNERS:
-        cost = minus_deep(CLASSIC, learner, "member_brier")
-        gain = minus_deep(CLASSIC, learner, "diversity")
-        net = minus_deep(CLASSIC, learner, "brier")
-        sentences.append(
-            f"{results.title}, {learner}s: {direction(net, 'bagging hurts', 'bagging helps')}. "
-            f"The classic bootstrap changes the members' Brier score by {effect(cost)} and "
-            f"diversity by {effect(gain)}, and so the ensemble's by {effect(net)}."
-        )
-    own = results.row("diversity", DEEP, learner="network", metric="diversity")
-    alone = minus_deep(SHARED_DEEP, "network", "diversity")
-    bagged = minus_deep(SHARED_CLASSIC, "network", "diversity")
-    sentences.append(
-        f"The deep ensemble's own diversity is {effect(own, signed=False)}. Compared with that, "
-        f"the diversity of networks that share one initialisation is {change(alone)} without "
-        f"resampling, and {change(bagged)} with it."
-    )
-    return sentences

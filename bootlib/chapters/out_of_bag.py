@@ -8,12 +8,9 @@ from bootlib import metrics
 from bootlib.analysis import compare, temperature
 from bootlib.analysis.intervals import Estimate
 from bootlib.analysis.out_of_bag import OutOfBag
-from bootlib.analysis.results import Results
 from bootlib.analysis.tables import Rows
 from bootlib.jobs.plan import Plan
 from bootlib.members import CLASSIC, EQUAL_STEPS, Arm
-from bootlib.messages import listed
-from bootlib.report.wording import effect
 from bootlib.study import Study
 
 DATASETS = ("cifar10", "fashion_mnist")
@@ -69,37 +66,3 @@ def estimates(plan: Plan, arm: Arm) -> compare.Estimates:
         found[f"bias_{kind}"] = Estimate.of_terms(mimic.accuracy_terms(adjusted)) - tested
         found[f"nll_excess_{kind}"] = nll_excess(scaled)
     return found
-
-
-def answer(results: Results) -> list[str]:
-    classic = results.rows("out_of_bag", CLASSIC, labels="real").set_index("metric", drop=False)
-
-    def each(measure: str, **words: str) -> str:
-        parts = []
-        for kind, text in words.items():
-            if f"{measure}_{kind}" in classic.index:
-                parts.append(f"{effect(classic.loc[f'{measure}_{kind}'])} {text}")
-        return listed(parts)
-
-    error = each("error", raw="raw", adjusted="adjusted")
-    bias = each("bias", raw="raw", adjusted="adjusted")
-    excess = each(
-        "nll_excess",
-        unscaled="with no scaling",
-        raw="with the raw one",
-        adjusted="with the adjusted one",
-    )
-    covered = results.rows("out_of_bag", *EQUAL_STEPS, metric="coverage", labels="real")
-    coverage = listed(f"{row.value:.0%} at {row.fraction:g}" for row in covered.itertuples())
-    control = results.row("out_of_bag", CLASSIC, metric="accuracy_raw", labels="random")
-    chance = 1 / results.manifest["classes"]
-    agrees = "consistent with" if control.low <= chance <= control.high else "not"
-    return [
-        f"{results.title}, classic bootstrap, {classic.value['voters']:.1f} voters a point: "
-        f"out-of-bag accuracy minus test accuracy is {error}. The bias from having few voters is "
-        f"{bias}.",
-        f"Test NLL, minus that at a temperature fitted on held-out data, is {excess}.",
-        f"Coverage is {coverage}.",
-        f"On random labels the estimate is {effect(control, signed=False)}; that is {agrees} "
-        f"chance, {chance:.0%}.",
-    ]

@@ -10,7 +10,7 @@ from bootlib.analysis.results import Results
 from bootlib.analysis.tables import Rows
 from bootlib.jobs.plan import Plan
 from bootlib.members import CLASSIC, DEEP
-from bootlib.report.wording import METRICS, direction, effect
+from bootlib.report.wording import direction, effect
 from bootlib.study import Study
 
 DATASETS = ("fashion_mnist",)
@@ -72,29 +72,3 @@ def cells(results: Results) -> pd.DataFrame:
 
 def _gains(results: Results, metric: str, run: str) -> pd.DataFrame:
     return simultaneous(results.rows("regimes", metric=metric, against="deep", run=run))
-
-
-def answer(results: Results) -> list[str]:
-    rows = cells(results)
-    wins = (rows.outcome == CONFIRMED).sum()
-    losses = (rows.outcome == "loses").sum()
-    sentences = [
-        f"{results.title}, by accuracy: the bootstrap has a confirmed win in {wins or 'none'} of "
-        f"{len(rows)} cells, and loses in {losses}; the other {len(rows) - wins - losses} are not "
-        "resolved."
-    ]
-    for row in rows[rows.fresh != ""].itertuples():
-        sentences.append(
-            f"With {row.train_size:,} images and {row.noise:.0%} wrong labels it gains "
-            f"{effect(row)}, and on fresh seeds {row.fresh}: {row.outcome}."
-        )
-    counts = []
-    for metric in ("nll", "ece"):
-        gains = _gains(results, metric, "first")
-        ahead, behind = (gains.high < 0).sum(), (gains.low > 0).sum()
-        counts.append(f"by {METRICS[metric]} it is ahead in {ahead} and behind in {behind}")
-    sentences.append(
-        f"Of the same cells, {', and '.join(counts)}. "
-        "Only a win in accuracy is run again, so no other is claimed."
-    )
-    return sentences

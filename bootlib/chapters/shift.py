@@ -6,16 +6,14 @@ import numpy as np
 
 from bootlib import metrics
 from bootlib.analysis import compare, detection
-from bootlib.analysis.intervals import Estimate, simultaneous
-from bootlib.analysis.results import Results
+from bootlib.analysis.intervals import Estimate
 from bootlib.analysis.tables import Row, Rows
-from bootlib.data import catalogue, sources
+from bootlib.data import sources
 from bootlib.data.corruptions import CORRUPTIONS, SEVERITIES, corrupt
 from bootlib.jobs import learners
 from bootlib.jobs.plan import Plan
 from bootlib.members import CLASSIC, DEEP, Arm
-from bootlib.messages import listed, say
-from bootlib.report.wording import change
+from bootlib.messages import say
 from bootlib.study import Study
 
 DATASETS = ("cifar10", "fashion_mnist")
@@ -78,43 +76,3 @@ def _detected(plan: Plan, on_strangers: dict[Arm, np.ndarray]) -> dict[Arm, comp
         both[arm] = detection.with_entropy(np.concatenate([on_familiar, on_strangers[arm]], 1))
     strange = np.arange(both[DEEP].shape[1]) >= len(plan.data.test)
     return {arm: compare.estimates(arm, own, strange, detection.terms) for arm, own in both.items()}
-
-
-def answer(results: Results) -> list[str]:
-    def at_worst(metric: str) -> str:
-        where = {"metric": metric, "against": "deep", "corruption": "mean", "severity": 5}
-        return change(results.row("shift", CLASSIC, **where))
-
-    each = results.rows(
-        "shift", CLASSIC, metric="accuracy", against="deep", corruption=list(CORRUPTIONS)
-    )
-    sets = simultaneous(each)
-    wins = (sets.low > 0).sum()
-    losses = (sets.high < 0).sum()
-    return [
-        f"{results.title}: of {len(sets)} corrupted sets, the bootstrap is more accurate than the "
-        f"deep ensemble on {wins} and less on {losses}; {len(sets) - wins - losses} are not "
-        "resolved. These intervals hold at once.",
-        f"Over the corruptions at severity 5, its accuracy is {at_worst('accuracy')}, "
-        f"its NLL {at_worst('nll')} and its ECE {at_worst('ece')}.",
-    ]
-
-
-def detection_title(results: Results) -> str:
-    return f"{catalogue.title(results['ood'].strangers[0])} against {results.title}"
-
-
-def detection_answer(results: Results) -> list[str]:
-    rows = simultaneous(results.rows("ood", CLASSIC, against="deep"))
-    rows = rows.set_index("metric", drop=False)
-    sentences = []
-    for measure, title in detection.MEASURES.items():
-        changes = [
-            f"{change(rows.loc[f'{measure}/{score}'])} by {score.replace('_', ' ')}"
-            for score in detection.SCORES
-        ]
-        sentences.append(
-            f"{detection_title(results)}, the bootstrap minus the deep ensemble. "
-            f"{title}: {listed(changes)}."
-        )
-    return sentences

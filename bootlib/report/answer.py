@@ -7,7 +7,7 @@ import pandas as pd
 
 from bootlib.analysis.results import Results
 from bootlib.members import CLASSIC, DEEP, Arm
-from bootlib.report import prose, rules
+from bootlib.report import comparisons, rules
 from bootlib.report.wording import digits_for
 
 BAG, DO_NOT_BAG, TOO_CLOSE = "Bag", "Do not bag", "Too close to call"
@@ -36,13 +36,13 @@ def arm_name(results: Results, arm: Arm) -> str:
 def judged_arms(results: Results) -> list[Arm]:
     """Those that trained no longer than the deep ensemble, if there are any; otherwise all."""
     others = [arm for arm in results.arms if arm != DEEP]
-    return [arm for arm in others if prose.step_ratio(results, arm) <= LONGER] or others
+    return [arm for arm in others if comparisons.step_ratio(results, arm) <= LONGER] or others
 
 
 def gains(results: Results) -> pd.DataFrame:
     """How much better each judged arm is, with intervals that hold for all of them at once."""
     arms = judged_arms(results)
-    rows = prose.gains(results, arms, results.main_metric).assign(arm=arms)
+    rows = comparisons.gains(results, arms, results.main_metric).assign(arm=arms)
     if results.main_metric == "rmse":  # lower is better
         return rows.assign(value=-rows.value, low=-rows.high, high=-rows.low)
     return rows.assign(low=rows.low.clip(-1, 1), high=rows.high.clip(-1, 1))
@@ -72,7 +72,7 @@ def decide(results: Results) -> Answer:
 
     effect = _effect(results, main)
     others = ", and no other arm is shown to do better" if len(rows) > 1 else ""
-    ratio = prose.step_ratio(results, main.arm)
+    ratio = comparisons.step_ratio(results, main.arm)
     if main.high < 0 and ratio < 1 / LONGER:
         return Answer(
             TOO_CLOSE,
@@ -88,7 +88,7 @@ def decide(results: Results) -> Answer:
 
 def _about_a_win(results: Results, row: pd.Series) -> Answer:
     effect = _effect(results, row)
-    ratio = prose.step_ratio(results, row.arm)
+    ratio = comparisons.step_ratio(results, row.arm)
     if ratio <= LONGER:
         return Answer(BAG, f"{effect}.")
     return Answer(
@@ -98,7 +98,7 @@ def _about_a_win(results: Results, row: pd.Series) -> Answer:
 
 
 def _effect(results: Results, row: pd.Series) -> str:
-    """Such as "the classic bootstrap lowers RMSE by 0.21 (12%; 95% interval 0.15 to 0.27)"."""
+    """Such as "the classic bootstrap raises accuracy by 2.1 points (95% interval 1.5 to 2.7)"."""
     is_rmse = results.main_metric == "rmse"
     is_gain = row.value >= 0
     value, low, high = row.value, row.low, row.high
@@ -109,13 +109,14 @@ def _effect(results: Results, row: pd.Series) -> str:
     digits = digits_for(factor * (high - low))
     interval = f"95% interval {factor * low:z,.{digits}f} to {factor * high:z,.{digits}f}"
     amount = f"{factor * value:,.{digits}f}"
+    interval = interval.replace("-", "−")
     if is_rmse:
         share = value / (results.value(DEEP, "rmse") or math.inf)
-        change = f"the error (RMSE) by {amount}, or {share:.1%}"
+        change = f"the error (RMSE) by {amount} ({interval}), or {share:.1%}"
     else:
-        change = f"accuracy by {amount} points"
+        change = f"accuracy by {amount} points ({interval})"
     subject = "the classic bootstrap" if row.arm == CLASSIC else arm_name(results, row.arm)
-    return f"{subject} {verb} {change} ({interval.replace('-', '−')})"
+    return f"{subject} {verb} {change}"
 
 
 def _amount(results: Results, value: float) -> str:

@@ -5,7 +5,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bootlib.analysis.results import Results
 from bootlib.members import DEEP
-from bootlib.report import answer, canvas, prose
+from bootlib.report import answer, canvas, comparisons
 
 
 def differences(results: Results) -> Figure:
@@ -13,7 +13,7 @@ def differences(results: Results) -> Figure:
     arms, metric = answer.judged_arms(results), results.main_metric
     factor = canvas.unit(metric)
     figure, ((ax,),) = canvas.panels(1, 1, height=1.1 + 0.38 * len(arms))
-    for position, row in enumerate(prose.gains(results, arms, metric).itertuples()):
+    for position, row in enumerate(comparisons.gains(results, arms, metric).itertuples()):
         ax.hlines(position, factor * row.low, factor * row.high, color=canvas.colour(row), lw=2)
         ax.plot(factor * row.value, position, "o", color=canvas.colour(row))
     ax.axvline(0, color="black", linewidth=0.8)

@@ -12,7 +12,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
 from bootlib.analysis.results import Results
-from bootlib.report.wording import METRICS, fraction_name
+from bootlib.report.wording import METRICS
 
 # Okabe and Ito's palette, which holds for the common kinds of colour blindness.
 COLOURS = {0.632: "#D55E00", 0.7: "#E69F00", 0.8: "#009E73", 0.9: "#56B4E9", 0.99: "#0072B2"}
@@ -103,21 +103,6 @@ def legend(axes: list[Axes], keys: Iterable[Line2D], columns: int = 4) -> None:
     panels.legend(
         handles=list(keys), loc="outside upper center", ncols=columns, frameon=False, fontsize=9
     )
-
-
-def dots(
-    ax: Axes,
-    rows: pd.DataFrame,
-    names: Sequence[str] = (),
-    offset: float = 0,
-    factor: float = 1,
-    **style: Any,
-) -> None:
-    """A dot and its interval for each row, in its arm's colour."""
-    for position, row in enumerate(rows.itertuples()):
-        dot(ax, position + offset, row, factor, **style)
-    ax.set_xticks(range(len(rows)), names or list(map(fraction_name, rows.fraction)))
-    ax.set_xlim(-0.5, len(rows) - 0.5)
 
 
 def dot(ax: Axes, x: float, row: Any, factor: float = 1, **style: Any) -> None:

@@ -12,7 +12,7 @@ from bootlib.analysis.results import Results
 from bootlib.data import catalogue
 from bootlib.members import BUDGETS, CLASSIC, DEEP, Arm
 from bootlib.metrics import SCORES
-from bootlib.report import answer, answer_figures, claims, figures, prose, verdict_table
+from bootlib.report import answer, answer_figures, claims, comparisons, figures, verdict_table
 from bootlib.report.wording import METRICS, level
 
 
@@ -46,7 +46,9 @@ def write(results: Results, folder: Path) -> Path:
         answer=answer.decide(results),
         why=answer.why(results),
         judged=len(answer.judged_arms(results)),
-        longer=[arm for arm in results.arms if prose.step_ratio(results, arm) > answer.LONGER],
+        longer=[
+            arm for arm in results.arms if comparisons.step_ratio(results, arm) > answer.LONGER
+        ],
         metric=METRICS[results.main_metric],
         pictures=pictures,
         scores=_scores(results).to_html(index=False, border=0),
@@ -83,7 +85,7 @@ def _scores(results: Results) -> pd.DataFrame:
             estimate = results.row("ensembles", arm, metric=metric, size=results.members)
             cells[METRICS[metric]] = level(estimate)
         if results.has_steps:
-            cells["Steps"] = f"{prose.steps(results, arm):,.0f}"
+            cells["Steps"] = f"{comparisons.steps(results, arm):,.0f}"
         return cells
 
     return pd.DataFrame(map(row, sorted(results.arms, key=lambda arm: arm != DEEP)))

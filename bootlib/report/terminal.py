@@ -4,20 +4,20 @@ import pandas as pd
 
 from bootlib.analysis.results import Results
 from bootlib.members import DEEP, Arm
-from bootlib.report import prose
+from bootlib.report import comparisons
 from bootlib.report.wording import METRICS, direction, effect
 
 
 def comparison(results: Results, arm: Arm) -> str:
     """One arm beside the deep ensemble."""
-    training = prose.training(results, [arm, DEEP])
+    training = comparisons.training(results, [arm, DEEP])
     rows = {name: [*training[name], ""] for name in training.filter(regex="Steps|own")}
     for metric in results.scores:
         style = ".2%" if metric == "accuracy" else ".4f"
         values = [format(results.value(each, metric), style) for each in (arm, DEEP)]
         difference = ""
         if arm != DEEP:
-            row = prose.gains(results, [arm], metric).iloc[0]
+            row = comparisons.gains(results, [arm], metric).iloc[0]
             difference = f"{effect(row)} {direction(row)}"
         rows[METRICS[metric]] = [*values, difference]
     headings = [arm.name, DEEP.name, "difference [95% interval]"]
@@ -30,7 +30,7 @@ def comparison(results: Results, arm: Arm) -> str:
 
 
 def _who_trained_longer(results: Results, arm: Arm) -> str:
-    ratio = prose.step_ratio(results, arm)
+    ratio = comparisons.step_ratio(results, arm)
     if ratio == 1:
         return "Both arms took the same number of steps."
     longer = f"The {arm.scheme} arm" if ratio > 1 else "The deep ensemble"

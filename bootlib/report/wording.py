@@ -1,12 +1,9 @@
 """Numbers and outcomes in words. All are plain text."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
-
-from bootlib.messages import listed
 
 UNRESOLVED = "not resolved"
 METRICS = {
@@ -65,17 +62,5 @@ def direction(row: Any, up: str = "higher", down: str = "lower", neither: str = 
     return neither
 
 
-def change(row: Any) -> str:
-    return f"{direction(row, neither='not measurably different')} ({effect(row)})"
-
-
 def fraction_name(fraction: float) -> str:
     return "deep" if fraction == 1 else f"{fraction:g}"
-
-
-def by_outcome(outcomes: Mapping[str, str], preposition: str = "on") -> str:
-    """From each place's outcome to "x on a and b; y on c"."""
-    places: dict[str, list[str]] = {}
-    for place, outcome in outcomes.items():
-        places.setdefault(outcome, []).append(place)
-    return "; ".join(f"{outcome} {preposition} {listed(own)}" for outcome, own in places.items())

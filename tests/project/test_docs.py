@@ -4,6 +4,7 @@ import re
 import runpy
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 from helpers import ROOT
@@ -12,8 +13,14 @@ from bootlib import cli, recipes
 from bootlib.jobs import launch, worker
 from bootlib.jobs.hardware import Hardware
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "book" / "manual").glob("*.md"))]
-WRITES = {"README": "members.pdf", "own_data": "members.pdf", "tables": "report_python/index.html"}
+MANUAL = ROOT / "book" / "manual"
+PAGES = [ROOT / "README.md", *sorted(MANUAL.glob("*.md"))]
+# Each page, with those whose examples go on from it, and a file that they write.
+TOURS = {
+    "members.pdf": [ROOT / "README.md"],
+    "report_python/index.html": [MANUAL / "table_tutorial.md", MANUAL / "tables.md"],
+    "report_all/index.html": [MANUAL / "image_tutorial.md", MANUAL / "own_data.md"],
+}
 
 
 def blocks(page, language):
@@ -33,11 +40,27 @@ def run_here(jobs, hardware):
     return sum(len(job.members) for job in jobs)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.stem
-)
+def run_block(language, block, names):
+    if file := re.match(r"# (\w+\.py)\n", block):
+        Path(file[1]).write_text(block)
+    elif language == "python":
+        exec(block, names)
+    else:
+        for program, *words in (shlex.split(line, comments=True) for line in block.splitlines()):
+            if program == "bootlib":
+                assert cli.main([*words, *["--members", "2"] * (words[0] != "evaluate")]) == 0
+            elif program == "python":
+                exec(words[-1], {})
+
+
+def test_every_python_example_is_in_a_tour():
+    toured = {page for pages in TOURS.values() for page in pages}
+    assert toured == {page for page in PAGES if blocks(page, "python")}
+
+
+@pytest.mark.parametrize("written", TOURS)
 @pytest.mark.slow
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run_in_the_order_given(written, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(launch, "run", run_here)
     monkeypatch.setitem(recipes.BASE, "laptop", recipes.BASE["smoke"])
@@ -45,19 +68,15 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.setattr(recipes, "TABLE", recipes.SMOKE_TABLE)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     names = {"__name__": "__main__"}  # as in a notebook
-    for block in blocks(page, "python"):
-        if file := re.match(r"# (\w+\.py)\n", block):
-            (tmp_path / file[1]).write_text(block)
-        else:
-            exec(block, names)
+    for page in TOURS[written]:
+        for language, block in re.findall(r"```(python|sh)\n(.*?)```", page.read_text(), re.DOTALL):
+            run_block(language, block, names)
     scores = names["results"]["ensembles"]
-    if page.stem == "own_data":
+    if names["study"].data.classes:
         assert scores.query("metric == 'accuracy'").value.min() > 0.5
     else:
         assert scores.query("metric == 'rmse'").value.min() < names["study"].data.test.y.std()
-    assert (tmp_path / WRITES[page.stem]).exists()
-    for words in commands(page) if page.stem != "README" else ():  # its table is the reader's own
-        assert cli.main([*words, *["--members", "2"] * (words[0] != "evaluate")]) == 0, words
+    assert (tmp_path / written).exists()
 
 
 @pytest.mark.parametrize(
@@ -68,6 +87,6 @@ def test_documented_commands_parse(words):
 
 
 def test_the_readme_states_what_the_shipped_tables_show():
-    assert runpy.run_path(ROOT / "book" / "readme.py")["FINDING"] in PAGES[0].read_text(), (
+    assert runpy.run_path(ROOT / "book" / "readme.py")["finding"]() in PAGES[0].read_text(), (
         "run: make readme"
     )

@@ -37,7 +37,11 @@ def made_up(differences, metric="accuracy", se=0.005):
         (made_up({LONG: 0.05}), "Too close", "4.6 times the steps"),
         (made_up({CLASSIC: 0}, se=0.001), "Do not bag", "ruled out"),
         (made_up({CLASSIC: 0.005}, se=0.02), "Too close", "about 16 times the test images"),
-        (made_up({CLASSIC: -0.08}, "rmse"), "Bag", "lowers the error (RMSE) by 0.080, or 10.0%"),
+        (
+            made_up({CLASSIC: -0.08}, "rmse"),
+            "Bag",
+            "by 0.080 (95% interval 0.070 to 0.090), or 10.0%",
+        ),
         (made_up({CLASSIC: 0.08}, "rmse"), "Do not bag", "raises the error"),
         (made_up({}), "No answer", "no bagged arm"),
     ],

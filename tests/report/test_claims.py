@@ -9,7 +9,7 @@ from helpers import ROOT
 from bootlib import Arm, Results, metrics
 from bootlib.analysis import tables
 from bootlib.members import paper_arms
-from bootlib.report import claims, prose
+from bootlib.report import claims, comparisons
 from bootlib.report.rules import CONTRADICTED, SUPPORTED, UNRESOLVED
 
 
@@ -141,42 +141,18 @@ def test_a_dip_contradicts_a_rise():
 
 
 @pytest.mark.parametrize("winners", [[], ["epochs"], ["epochs", "steps"]])
-def test_a_win_at_equal_epochs_alone_is_put_down_to_its_steps(winners):
+def test_a_win_is_found_at_its_own_budget(winners):
     def value(arm, size, metric):
         return as_the_paper_says(arm, size, metric) + 0.04 * (
             arm.fraction == 0.99 and arm.budget in winners
         )
 
-    classic, steps, epochs = prose.finding([made_up(value)])
-    assert "less accurate on CIFAR-100 (−7.36 points" in classic
-    for budget, line in (("epochs", epochs), ("steps", steps)):
-        assert ("the 0.99 bootstrap wins on CIFAR-100 (+3.80 points" in line) == (budget in winners)
-        assert ("a 1-point gain is ruled out" in line) == (budget not in winners)
-    assert ("extra steps" in epochs and "4.6 times" in epochs) == (winners == ["epochs"])
-
-
-def test_a_contradiction_says_when_one_arm_trained_longer():
-    def value(arm, size, metric):
-        odd = arm == Arm("bootstrap", 0.99) or arm == Arm("bootstrap", 0.7, "steps")
-        return as_the_paper_says(arm, size, metric) + odd * {"accuracy": 0.02, "nll": 1}.get(
-            metric, 0
-        )
-
     results = made_up(value)
-    members = results["members"]
-    members.loc[members.scheme == "subsample", "steps"] = 1e4 * members.fraction
-    (c9d,) = prose.disagreements([results], figure=6)
-    assert (
-        "C9d" in c9d
-        and "The bootstrap 0.99 arm took 4.7 times the steps of the subsample 0.99 arm." in c9d
-    )
-    lines = {line.split()[1]: line for line in prose.disagreements([results])}
-    assert (
-        "The bootstrap 0.99 arm took 4.6 times the steps of the deep ensemble arm." in lines["C2b"]
-    )
-    assert (
-        "at equal epochs and equal steps" in lines["C6a"] and "times the steps" not in lines["C6a"]
-    )
+    for budget in ("epochs", "steps"):
+        won = comparisons.winner(results, budget)
+        assert (won is not None) == (budget in winners)
+        assert won is None or (won.fraction, won.value) == pytest.approx((0.99, 0.038))
+    assert comparisons.step_ratio(results, Arm("bootstrap", 0.99)) == pytest.approx(4.6, abs=0.05)
 
 
 def test_the_rules_are_frozen():
@@ -189,14 +165,13 @@ def test_the_rules_are_frozen():
     pd.testing.assert_frame_equal(pd.concat(found, ignore_index=True)[frozen.columns], frozen)
 
 
-def test_the_central_claim_is_given_on_both_readings():
+def test_a_win_within_the_margin_parts_the_two_readings_of_the_central_claim():
     def value(arm, size, metric):
         return as_the_paper_says(arm, size, metric) + 0.007 * (arm == Arm("bootstrap", 0.99))
 
-    sentence = prose.central_claim([made_up(value)])
-    assert (
-        "against it, it is contradicted on" in sentence and "counts, it is supported on" in sentence
-    )
+    results = made_up(value)
+    assert comparisons.winner(results, "epochs") is not None
+    assert verdicts(results)["C2b", "epochs"] == SUPPORTED
 
 
 def test_nothing_is_said_of_every_fraction_while_one_is_missing():
@@ -204,6 +179,4 @@ def test_nothing_is_said_of_every_fraction_while_one_is_missing():
     tables = {name: table.query("fraction != 0.99") for name, table in whole.tables.items()}
     manifest = whole.manifest | {"missing_arms": [str(Arm("bootstrap", 0.99))]}
     partial = Results(manifest, tables)
-    assert len(prose.finding([partial])) == 1
     assert "C2b" not in set(claims.verdicts(partial).clause)
-    assert prose.unfinished(partial).endswith("CIFAR-100: bootstrap 0.99 at equal epochs.")

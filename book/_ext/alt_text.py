@@ -1,0 +1,18 @@
+"""Give a cell's image the alt text that its output carries, which MyST-NB drops."""
+
+from typing import Any
+
+from myst_nb.core.render import NbElementRenderer
+
+render_image = NbElementRenderer.render_image
+
+
+def render_with_alt_text(renderer: Any, data: Any) -> list[Any]:
+    (image,) = render_image(renderer, data)
+    image["alt"] = data.output_metadata[data.mime_type]["alt"]
+    return [image]
+
+
+def setup(app: Any) -> dict[str, bool]:
+    NbElementRenderer.render_image = render_with_alt_text
+    return {"parallel_read_safe": True}
