@@ -55,8 +55,8 @@ if page.has_findings:
 # calibration error* (ECE) is the average distance from that, in either direction. The paper was
 # puzzled that ECE could rise as members were added, and wondered if that was a quirk of the
 # measure. So it tried variants that score each class apart. We draw
-# [three](../book/method.md#calibration): by the top probability alone, by all probabilities (SCE),
-# and by those above 0.01 (TACE).
+# [three](../book/method.md#calibration): by the top probability alone, by all probabilities (the
+# static calibration error, SCE), and by those above 0.01 (the thresholded adaptive one, TACE).
 
 # %% tags=["hide-input"]
 TITLES = {
@@ -88,13 +88,13 @@ page.figure(
     figure,
     "5",
     finding="""ECE (top left, on a log scale) turns upwards near where confidence falls below
-        accuracy (top right).""",
+        accuracy (beside it).""",
     alt="""Five line charts against the number of members: ECE, confidence minus accuracy, and three
         calibration errors by class.""",
     caption="""The [unique fraction](../book/glossary.md#unique-fraction) is the share of the images
-        in each member's sample. The last three panels score each class apart. The dotted line is
-        what each measure would report for the classic bootstrap if it were perfectly calibrated; a
-        curve near it shows the measure's own bias.""",
+        in each member's sample. The last three panels compute a calibration error for each class,
+        and average those. The dotted line is what each measure would report for the classic
+        bootstrap if it were perfectly calibrated; a curve near it shows the measure's own bias.""",
     rows=ensembles,
     tables=["ensembles", "floors"],
 )
@@ -120,8 +120,8 @@ if page.has_findings:
 # %% [markdown]
 # ## Too sure, or not sure enough?
 #
-# The paper uses both words. The next figure splits the predictions by their confidence, to show
-# which it is.
+# The paper calls bagged ensembles overconfident in one place, and underconfident in another. The
+# next figure splits the predictions by their confidence, to show which it is.
 
 # %% tags=["hide-input"]
 bins = tables["reliability"].query(largest)

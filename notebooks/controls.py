@@ -9,8 +9,8 @@
 # %% [markdown]
 # # Could something else explain the results?
 #
-# Five checks test how we read the replication, all on our small `laptop` studies. Each ± is a 95%
-# interval.
+# We have designed five checks on how we read the replication, all for our small studies. Each says
+# below whether it has been run. Each ± is a 95% interval.
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is the data sets of each check

@@ -20,10 +20,11 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
+import numpy as np
 import pandas as pd
 
 from bootlib.members import CLASSIC, DEEP
-from bootlib.notebook import Page, estimate, panels, span, style
+from bootlib.notebook import Page, panels, span, style
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("coverage")
@@ -39,8 +40,9 @@ def table(target, headings):
     columns = {}
     for scheme, heading in headings.items():
         held = rows.loc[target, "coverage", scheme].set_index(["dataset", "noise", "epochs"])
-        cells = zip(held.itertuples(), values(target, "width", scheme), strict=True)
-        columns[heading] = [f"{estimate(row, 100)}%, width {width:.2f}" for row, width in cells]
+        reach = np.ceil(100 * (held.high - held.value))
+        cells = zip(100 * held.value, reach, values(target, "width", scheme), strict=True)
+        columns[heading] = ["{:.0f} ± {:.0f}%, width {:.2f}".format(*cell) for cell in cells]
     return pd.DataFrame(columns, held.index).reset_index().rename(columns={"dataset": "Data"})
 
 
@@ -48,9 +50,9 @@ if page.has_findings:
     deep, bagged = (values("function", "coverage", scheme) for scheme in ("full", "bootstrap"))
     assert deep.max() < bagged.min() and bagged.max() < 0.9
     page.text(f"""
-        **Yes, for the fitted function. This is what the bootstrap is for.** A deep ensemble's
-        members differ only in their seeds, so their spread says little about how the model would
-        change with other training data. Bagged members do train on other data.
+        **Yes, on the curve that the model has fitted. This is what the bootstrap is for.** A deep
+        ensemble's members differ only in their seeds, so their spread says little about how the
+        model would change with other training data. Bagged members do train on other data.
 
         On two made-up functions, whose truth we know, the deep ensemble's 90% intervals held the
         truth only {span(deep)} of the time. The bootstrap's held it {span(bagged)} of the time:

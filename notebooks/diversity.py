@@ -32,11 +32,16 @@ if page.has_findings:
     assert (
         disagree["tree", 1] == 0 and 1 < disagree["network", 0.632] / disagree["network", 1] < 1.3
     )
+    diversity = levels.query("learner == 'network' and metric == 'diversity'")
+    diversity = diversity.pivot(index="dataset", columns="fraction", values="value")
+    rise = diversity[0.632] / diversity[1] - 1
+    assert rise.between(0.4, 0.7).all()
     page.text(f"""
-        **Only a little more, because networks differ a lot already.** Two members of a deep
-        ensemble predict different classes for {disagree["network", 1]:.0%} of CIFAR-10's test
-        images. With the classic bootstrap that becomes {disagree["network", 0.632]:.0%}. For plain
-        decision trees it goes from none to {disagree["tree", 0.632]:.0%}.
+        **About half as much again, which is not enough.** The classic bootstrap raises the
+        networks' diversity, defined below, by {span(rise)}. They differ a lot already: two members
+        of a deep ensemble predict different classes for {disagree["network", 1]:.0%} of CIFAR-10's
+        test images. With bagging that becomes {disagree["network", 0.632]:.0%}. For plain decision
+        trees it goes from none to {disagree["tree", 0.632]:.0%}.
     """)
 
 # %% [markdown]

@@ -41,16 +41,18 @@ always = (clear.observed < 0).sum()  # the rule that bagging always helps
 
 if page.has_findings:
     networks = clear[clear.learner.str.startswith("mlp")]
+    agree = (np.sign(rows.forecast) == np.sign(rows.observed)).sum()
     helped = networks[networks.observed < 0]
     assert right == len(clear) > always > rival and set(helped.learner) == {"mlp-96-96"}
     page.text(f"""
-        **Whether, yes; by how much, only roughly.** If [our account](../book/why.md) is right, it
-        should predict what bagging will do before we bag. So we forecast the classic bootstrap's
-        effect in {len(rows)} new settings, from unbagged ensembles alone. Each setting is a
-        learner on a small regression table.
+        **Usually: we had the right sign in {agree} of {len(rows)} settings.** If [our
+        account](../book/why.md) is right, it should predict what bagging will do before we bag. So
+        we forecast the classic bootstrap's effect in {len(rows)} new settings, from unbagged
+        ensembles alone. Each setting is a learner on a small regression table.
 
         In {len(clear)} the measured effect was clearly a gain or a loss,
-        and the forecast had the right sign in all {right}.
+        and the forecast had the right sign in all {right}. You cannot know in advance which effects
+        will be clear, though.
 
         Simple rules do less well. "Bagging always helps" gets {always} of the {len(clear)}. "It
         always helps a plain tree and never a network" gets {rival_named} of the {len(named)} that

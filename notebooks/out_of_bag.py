@@ -34,11 +34,11 @@ if page.has_findings:
     before, after = (100 * each.value for each in errors)
     assert before.cifar10 < after.cifar10 < 0 < before.fashion_mnist < after.fashion_mnist
     page.text(f"""
-        **Roughly: to about a point, with a correction.** Each bagged member can be tested on the
-        training images that it never drew. This *out-of-bag* estimate was {-before.cifar10:.1f}
-        points below the test accuracy on CIFAR-10, and {before.fashion_mnist:.1f} above it on
-        Fashion-MNIST. Our correction made that {-after.cifar10:.1f} below and
-        {after.fashion_mnist:.1f} above, so it helped on one and hurt on the other.
+        **Only roughly.** Each bagged member can be tested on the training images that it never
+        drew. This *out-of-bag* estimate was {-before.cifar10:.1f} points below the test accuracy on
+        CIFAR-10, and {before.fashion_mnist:.1f} above it on Fashion-MNIST. Our correction made that
+        {-after.cifar10:.1f} below and {after.fashion_mnist:.1f} above, so it helped on one and hurt
+        on the other. Chance alone can move such an estimate by a point or two.
 
         It is not free. To get it you must bag, which [cost us accuracy](accuracy.ipynb) on these
         same small studies.
@@ -76,10 +76,11 @@ page.figure(
         that.""",
     alt="""Dots with intervals for the bias and the error of out-of-bag accuracy at each unique
         fraction.""",
-    caption="""An image's voters are the members that never drew it. On the left, test images are
-        judged by equally few members, which isolates the bias. On the right is the real estimate,
-        which also holds the chance difference between training and test images. The unique fraction
-        is the share of the images in each sample. The 95% intervals are for these very members.""",
+    caption="""An image's voters are the members that never drew it. On the left is the accuracy
+        lost on the test set when so few members vote, and not all ten. On the right is the real
+        estimate, which also holds the chance difference between training and test images. The
+        unique fraction is the share of the images in each sample. The 95% intervals are for these
+        very members.""",
     rows=rows,
     tables=["out_of_bag"],
 )

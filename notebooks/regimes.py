@@ -63,9 +63,9 @@ page.figure(
     finding="The bootstrap is behind in every cell.",
     alt="""A grid of accuracy differences, by the number of training images and the share of wrong
         labels.""",
-    caption="""The classic bootstrap's accuracy minus the deep ensemble's, in points. Grey is a
-        loss, and orange would be a win. The 95% intervals hold for all cells at once, and those of
-        bold cells exclude 0.""",
+    caption="""The classic bootstrap's accuracy minus the deep ensemble's, in points. More accuracy
+        is better, so grey is a loss, and orange would be a win. The 95% intervals hold for all
+        cells at once, and those of bold cells exclude 0.""",
     rows=cells,
     tables=["regimes"],
 )

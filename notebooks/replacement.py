@@ -36,7 +36,8 @@ if page.has_findings:
         **No, as the paper found.** Give each member 63.2% of the images with no repeats, and the
         ensemble still loses to the deep ensemble: by {points(smallest.loc["cifar10"])} of accuracy
         on CIFAR-10, and {points(smallest.loc["cifar100"])} on CIFAR-100. No larger share wins
-        either. These are small networks on about a tenth of each training set.
+        either. As in the paper, a smaller sample also trains for less time here. These are small
+        networks on about a tenth of each training set.
     """)
 
 # %% [markdown]
@@ -65,7 +66,7 @@ legend(figure, title="Share of the images, without repeats")
 page.figure(
     figure,
     "6",
-    finding="Without repeats too, a larger share only approaches the deep ensemble.",
+    finding="Without repeats too, no share clearly passes the deep ensemble in accuracy.",
     alt="""Line charts of accuracy, NLL, the Brier score and calibration error against the number of
         members, for samples without replacement.""",
     caption="""Lower is better for [NLL and the Brier

@@ -113,6 +113,8 @@ page.figure(
 # %% tags=["hide-input"]
 if page.has_findings:
     assert (rows.low < 0).all()
+    largest = rows.query("fraction == 0.99").set_index("size")
+    assert (largest.high[10] > 0).all() and (largest.high[2] < 0).any()
     verdicts = {
         study.name: claims.verdicts(study).set_index(["clause", "budget"]).verdict
         for study in tables.studies
@@ -124,9 +126,9 @@ if page.has_findings:
     ]
     assert contradicted == ["cifar10", "mnist"]
     page.text("""
-        So the paper's claim is too strong for our data. At equal steps the 0.99 bootstrap is too
-        close to the deep ensemble to be ranked. At equal epochs, with its longer training, it is
-        ahead on CIFAR-10 and MNIST.
+        So the paper's claim is too strong for our data. At equal steps the 0.99 bootstrap starts
+        behind, but with ten members it is too close to the deep ensemble to be ranked. At equal
+        epochs, with its longer training, it is ahead on CIFAR-10 and MNIST.
     """)
 
     ece = ensembles.query("metric == 'ece' and scheme != 'subsample' and size == 10")

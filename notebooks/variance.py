@@ -7,7 +7,7 @@
 # ---
 
 # %% [markdown]
-# # The sample: how much does a network depend on it?
+# # The samples: do they teach a network different things?
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is the book's data sets
@@ -46,24 +46,30 @@ if page.has_findings:
     trees, networks = gap.loc["tree"], gap.loc[NETWORKS]
     measured = rho.loc[NETWORKS].drop(UNSURE).value
     assert (trees.high < 0).all() and measured.min() > 2 * rho.loc["tree"].value.max()
-    assert networks.value.min() < 0 < networks.value.max()
+    assert rho.loc["tree"].value.max() < 0.5 < measured.min()
+    assert abs(gain.value["long network", "power"] - gain.value["long network", "kin8nm"]) < 0.03
+    long_trained = gap.value["long network"]
+    assert long_trained["power"] < 0 < long_trained["kin8nm"]
+    assert abs(rho.value["long network", "power"] - rho.value["long network", "kin8nm"]) < 0.05
+    assert cost.value["long network", "kin8nm"] > 2 * cost.value["long network", "power"]
     page.text(f"""
-        **Much less than a tree does, so there is less for bagging to remove.** Bagging can remove
-        only the error that changes from one sample of your training set to the next. A plain tree
-        has a great deal of that. A network, once its random seeds are averaged away, has much less.
+        **Much less than they teach a tree.** Bagging can remove only the error that changes from
+        one sample of your training set to the next. That is most of a plain tree's variance, but
+        under half of a network's, once its random seeds are averaged away.
 
         On the same data, bagging cut a plain tree's squared error by {span(-trees.value)}. It
         changed a network's by anything from {-networks.value.min():.0%} less to
-        {networks.value.max():.0%} more. That is with the usual settings of this page; [networks
-        pushed to overfit](wins.ipynb) gain more.
+        {networks.value.max():.0%} more. Which side of zero it falls on depends on the cost too: the
+        long-trained network gains the same on two of our tables, but on one of them less data costs
+        it twice as much. And [networks pushed to overfit](wins.ipynb) gain more.
     """)
 
 # %% [markdown]
 # This is the third step of [the argument](../book/why.md). Bagging's *cost* is the error added by
 # training on less data, and its *gain* is the error removed by averaging over samples. In the first
 # two steps both included the noise of the seeds. Here we take that noise out, as if each ensemble
-# had endless members, so a network's are both smaller. We use three regression tables (kin8nm,
-# power and protein) beside the images.
+# had endless members, so the numbers for networks are smaller than in Figure 8. We use three
+# regression tables (kin8nm, power and protein) beside the images.
 
 # %% tags=["hide-input"]
 figure, ((ax,),) = panels(1, 1, height=5.4)
@@ -87,8 +93,9 @@ page.figure(
     alt="""A scatter plot of bagging's gain against its cost, with a point for each learner and data
         set, and a diagonal line where they are equal.""",
     caption="""The cost is the error added by training on 63% of the data, and the gain is what
-        averaging over such samples removes. Each point is one learner on one data set, with 95%
-        intervals over training sets. The error is squared error or, on images, the Brier score.""",
+        averaging over such samples removes. The huge cross is the long-trained network on protein,
+        which is too noisy to read. Each point is one learner on one data set, with 95% intervals
+        over training sets. The error is squared error or, on images, the Brier score.""",
     rows=rows,
     tables=["variance"],
 )
@@ -169,9 +176,10 @@ if not (dial := tables["dial"]).empty:
         finding="Randomness takes nearly all of a tree's gain, and part of a network's.",
         alt="""Dots with intervals for bagging's gain on three tables, as a tree and a network are
             made more random in steps.""",
-        caption="""From the top, a tree has no randomness, breaks ties at random, tries half the
-            features at each split, draws its thresholds at random, or draws both feature and
-            threshold. A start is a network's initial weights; with full batches and one start,
+        caption="""The gain is the error that averaging over samples removes, before the cost is
+            counted. From the top, a tree has no randomness (one seed), breaks ties at random, tries
+            half the features at each split, draws its thresholds at random, or draws both feature
+            and threshold. A start is a network's initial weights; with full batches and one start,
             training has no randomness. Bars are 95% intervals over training sets; those of networks
             on protein run off the axis, and say nothing.""",
         rows=dial,
@@ -208,8 +216,8 @@ if page.has_findings:
     departure = (classic.value - gap.value).abs().drop(UNSURE)
     assert departure.max() < 0.05
     page.text(f"""
-        **Yes.** The two differ by at most {100 * departure.max():.0f} points, and typically by
-        {100 * departure.median():.0f}, apart from that same network on protein.
+        **Yes.** The two differ by at most {departure.max():.0%} of the error, and typically by
+        {departure.median():.0%}, apart from that same network on protein.
     """)
 gaps = wide(everything.query("scheme == 'subsample'").astype({"fraction": str}), "gap_share")
 columns = {f"No repeats, {name}": own for name, own in gaps.groupby("fraction")}

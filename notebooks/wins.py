@@ -21,7 +21,7 @@ precision = None
 
 # %% tags=["hide-input"]
 from bootlib.analysis.intervals import simultaneous
-from bootlib.notebook import WIN_COLOURS, Page, panels, style
+from bootlib.notebook import WIN_COLOURS, Page, panels, span, style
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("wins")
@@ -34,8 +34,8 @@ if page.has_findings:
     wins = first.query("high < 0")
     assert set(wins.epochs) == {250} and (again.high < 0).all() and (regularised.value > 0).all()
     page.text(f"""
-        **Yes, for regression networks that overfit, though not on images. Even then, regularising
-        did at least as well.**
+        **It can, for small regression networks that train far too long. Even then, regularising did
+        better.**
 
         We searched one regression table, of a power plant's output, over training length, noise
         and size. The classic bootstrap won in {len(wins)} of {len(first)} settings, all
@@ -43,8 +43,9 @@ if page.has_findings:
         squared error by {-again.value.max():.0%} to {-again.value.min():.0%}.
 
         No win survived against a deep ensemble with early stopping or weight decay. The bootstrap
-        was clearly worse than that in {(regularised.low > 0).sum()} of the {len(regularised)}, and
-        worse on average in the other {(regularised.low <= 0).sum()}.
+        was clearly worse than that in {(regularised.low > 0).sum()} of the {len(regularised)}, with
+        {span(1 + regularised.value[regularised.low > 0], ".1f")} times the error, and worse on
+        average in the other {(regularised.low <= 0).sum()}.
     """)
 
 # %% tags=["hide-input"]
@@ -75,8 +76,9 @@ for name, own in first.groupby("dataset"):
         alt="""Grids of bagging's effect on the error, by added noise and training length, for each
             size of training set.""",
         caption="""The change in squared error from the deep ensemble to the classic bootstrap.
-            Below 0, in orange, bagging wins. Bold cells have a 95% interval that excludes 0. Noise
-            is added to the training targets, in units of their standard deviation.""",
+            Less error is better, so bagging wins in the orange cells. Bold cells have a 95%
+            interval that excludes 0. Noise is added to the training targets, in units of their
+            standard deviation.""",
         rows=own,
         tables=["wins"],
     )
