@@ -22,6 +22,7 @@ sphinx:
     - sphinx-mathjax-offline
   local_extensions:
     alt_text: book/_ext
+    downloads: book/_ext
     fresh: book/_ext
     ship_tables: book/_ext
   config:

@@ -169,3 +169,9 @@ def test_only_the_real_book_draws_conclusions(book):
             assert not stated, name
         elif page["images"]:
             assert stated and "draws no conclusion" not in page["text"], name
+
+
+def test_a_page_with_a_figure_offers_its_notebook(book):
+    for name, page in book.pages.items():
+        offered = [link for link in page["links"] if link.endswith(".ipynb")]
+        assert offered or not page["images"], name
