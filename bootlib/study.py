@@ -56,8 +56,12 @@ class Study:
         One of ours (``mlp-64-64``, ``cnn-32-64-128``, ``lenet``, ``fastnet``, ``wrn-28-10``,
         ``tree``, ``extra-tree``, ``ridge``), a scikit-learn estimator, or a function or class that
         makes a torch model. ``file.py:name`` and ``package.module:name`` name one of yours.
-    epochs, lr, batch_size : number, optional
-        Override the scale's passes over the data, peak learning rate and examples a step.
+    epochs : float, optional
+        Passes over the data, in place of the scale's.
+    lr : float, optional
+        The peak learning rate, in place of the scale's.
+    batch_size : int, optional
+        Examples a step, in place of the scale's.
     train_size : int, optional
         Train on this many examples, in place of the scale's number.
     flip : bool, optional
@@ -84,10 +88,14 @@ class Study:
         A second table to test on. Without a test split, 20% of the examples are held out.
     group : str, optional
         A column whose rows stay on one side of the split, and are resampled together.
-    drop, categorical : list of str
-        Columns to leave out, and columns to take as categories whatever they look like.
-    decimal, encoding : str, optional
-        A CSV's decimal mark, if it has commas in numbers, and its encoding, if not UTF-8.
+    drop : list of str
+        Columns to leave out.
+    categorical : list of str
+        Columns to take as categories, whatever they look like.
+    decimal : str, optional
+        A CSV's decimal mark, if it has commas in numbers.
+    encoding : str, optional
+        A CSV's encoding, if not UTF-8.
 
     Examples
     --------

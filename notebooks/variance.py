@@ -60,8 +60,8 @@ if page.has_findings:
         On the same data, bagging cut a plain tree's squared error by {span(-trees.value)}. It
         changed a network's by anything from {-networks.value.min():.0%} less to
         {networks.value.max():.0%} more. Which side of zero it falls on depends on the cost too: the
-        long-trained network gains the same on two of our tables, but on one of them less data costs
-        it twice as much. And [networks pushed to overfit](wins.ipynb) gain more.
+        long-trained network gains the same on our tables power and kin8nm, but on kin8nm less data
+        costs it twice as much. And [networks pushed to overfit](wins.ipynb) gain more.
     """)
 
 # %% [markdown]
@@ -79,6 +79,9 @@ for learner in cost.index.unique("learner"):
     ax.hlines(y.value, x.low, x.high, color=look["color"], linewidth=0.7, alpha=0.6)
     ax.vlines(x.value, y.low, y.high, color=look["color"], linewidth=0.7, alpha=0.6)
     ax.plot(x.value, y.value, linestyle="", **look)
+for learner, name in cost.query("learner == 'long network'").index:
+    place = (100 * cost.value[learner, name], 100 * gain.value[learner, name])
+    ax.annotate(name, place, xytext=(-4, 6), textcoords="offset points", ha="right")
 reach = 1.12 * 100 * max(cost.value.max(), gain.value.max())
 ax.plot([0, reach], [0, reach], color="black", linewidth=1)
 ax.text(0.3, 0.8, "bagging helps", transform=ax.transAxes)
@@ -93,9 +96,9 @@ page.figure(
     alt="""A scatter plot of bagging's gain against its cost, with a point for each learner and data
         set, and a diagonal line where they are equal.""",
     caption="""The cost is the error added by training on 63% of the data, and the gain is what
-        averaging over such samples removes. The huge cross is the long-trained network on protein,
-        which is too noisy to read. Each point is one learner on one data set, with 95% intervals
-        over training sets. The error is squared error or, on images, the Brier score.""",
+        averaging over such samples removes. Each point is one learner on one data set, with 95%
+        intervals over training sets. The long-trained network's points are named; the one on
+        protein is too noisy to read. The error is squared error or, on images, the Brier score.""",
     rows=rows,
     tables=["variance"],
 )
