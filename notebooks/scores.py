@@ -96,11 +96,22 @@ if page.has_findings:
         "folder == 'laptop/fashion_mnist' and fraction == 0.99 and budget == 'epochs'",
     )
     assert rise.low > 0
+    large = tables["differences"].query("folder == 'paper/fashion_mnist' and metric == 'nll'")
+    together = large.query("against == 'previous_fraction' and size == 10")
+    alone = large.query("against == 'deep' and size == 1").sort_values("fraction")
+    first, last = alone.iloc[0], alone.iloc[-1]
+    assert first.low > 0 and first.high < last.low
+    assert len(together) == len(alone) - 1 and ((together.low < 0) & (together.high > 0)).all()
     page.text(f"""
-        **This is what the paper found, with one exception.** On 8,000 images of Fashion-MNIST, NLL
-        gets worse from 0.9 to 0.99, by {estimate(rise)}. The 0.99 networks train twice as long
-        there. With the same training time, below, the exception is gone; on MNIST the trend in NLL
-        is then too small to confirm.
+        **This is what the paper found, except on Fashion-MNIST.** On 8,000 of its images, NLL gets
+        worse from 0.9 to 0.99, by {estimate(rise)}. The 0.99 networks train twice as long there.
+        With the same training time, below, the exception is gone; on MNIST the trend in NLL is then
+        too small to confirm.
+
+        On all 60,000 images we have reached only {last.fraction:g}. So far, the NLL of ten members
+        does not clearly change from one fraction to the next, and that of single networks gets
+        worse. It is above an unbagged network's by {estimate(first)} at 0.632, and by
+        {estimate(last)} at {last.fraction:g}.
 
         That more members help is no discovery: averaging cannot make either score worse on average,
         whatever the members are.
