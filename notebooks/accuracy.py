@@ -128,7 +128,7 @@ if page.has_findings:
 
         So we put the win down to longer training, and not to resampling. Our networks train
         briefly, so they may gain more from extra steps than the paper's did. The direct test is [to
-        give the deep ensemble the extra steps too](controls.ipynb).
+        give the deep ensemble the extra steps too](controls.ipynb), run so far only on MNIST.
     """)
 else:
     page.verdicts(figure=1)

@@ -9,8 +9,8 @@
 # %% [markdown]
 # # Could something else explain the results?
 #
-# We have designed five checks on how we read the replication, all for our small studies. Each says
-# below whether it has been run. Each ± is a 95% interval.
+# We have designed five checks on how we read the replication, all for our small studies. So far we
+# have run only the first, and only on MNIST. Each ± is a 95% interval.
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is the data sets of each check
@@ -24,7 +24,7 @@ precision = None
 
 # %% tags=["hide-input"]
 from bootlib import chapters
-from bootlib.notebook import Page, estimate, legend, panels, style
+from bootlib.notebook import Page, estimate, legend, only, panels, points, style
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 
@@ -68,6 +68,28 @@ if (rows := rows_of("longer")) is not None:
     rows = rows.query("metric == 'accuracy' and against != 'nothing'")
     named = rows.assign(name=[names[row.scheme, row.against] for row in rows.itertuples()])
     show(named, Accuracy="name")
+
+if page.has_findings:
+    lead = only(rows, "scheme == 'bootstrap' and against == 'deep'")
+    gain = only(rows, "scheme == 'full' and against == 'deep'")
+    remaining = only(rows, "against == 'longer_deep'")
+    assert set(rows.dataset) == {"mnist"} and 0 < lead.value < gain.value and remaining.high < 0
+    replication = page.load("paper", ["mnist"])["differences"].query("against == 'deep'")
+    before = only(
+        replication,
+        "metric == 'accuracy' and size == 10 and fraction == 0.99 and budget == 'epochs'",
+    )
+    assert lead.low < before.value < lead.high
+    page.text(f"""
+        **On MNIST, yes.** The extra steps alone gained the deep ensemble {points(gain)}, which is
+        more than the 0.99 bootstrap's lead. With the same long training, the bootstrap was
+        {points(remaining)} behind. The check has not been run on CIFAR-10, where the win was
+        larger.
+
+        For this check we trained the two usual ensembles again, from the same seeds on another kind
+        of CPU. Networks that round differently drift apart, so the lead here is {points(lead)},
+        against {points(before)} in the replication.
+    """)
 
 # %% [markdown]
 # ## Do repeats matter for the same training time?
