@@ -87,8 +87,9 @@ if page.has_findings:
         larger.
 
         For this check we trained the two usual ensembles again, from the same seeds on another kind
-        of CPU. Networks that round differently drift apart, so the lead here is {points(lead)},
-        against {points(before)} in the replication.
+        of CPU. The lead here is {points(lead)}, against {points(before)} in the replication,
+        probably because the two round differently. Data:
+        <a href="../book/results/laptop/mnist/longer.csv">longer.csv</a>.
     """)
 
 # %% [markdown]
