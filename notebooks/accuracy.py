@@ -126,9 +126,9 @@ if page.has_findings:
         equal steps the same comparison gives {points(same_time, signed=True)}, which is no clear
         difference. Both intervals allow for our having tried five fractions.
 
-        So we put the win down to longer training, and not to resampling. Our networks train
-        briefly, so they may gain more from extra steps than the paper's did. The direct test is [to
-        give the deep ensemble the extra steps too](controls.ipynb), run so far only on MNIST.
+        The win comes from longer training, and not from resampling: [given the extra steps too, the
+        deep ensemble catches up](controls.ipynb). Our networks train briefly, so they may gain more
+        from extra steps than the paper's did.
     """)
 else:
     page.verdicts(figure=1)

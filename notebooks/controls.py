@@ -10,7 +10,7 @@
 # # Could something else explain the results?
 #
 # We have designed five checks on how we read the replication, all for our small studies. So far we
-# have run only the first, and only on MNIST. Each ± is a 95% interval.
+# have run only the first. Each ± is a 95% interval.
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is the data sets of each check
@@ -24,7 +24,7 @@ precision = None
 
 # %% tags=["hide-input"]
 from bootlib import chapters
-from bootlib.notebook import Page, estimate, legend, only, panels, points, style
+from bootlib.notebook import Page, estimate, legend, panels, points, style
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 
@@ -70,26 +70,30 @@ if (rows := rows_of("longer")) is not None:
     show(named, Accuracy="name")
 
 if page.has_findings:
-    lead = only(rows, "scheme == 'bootstrap' and against == 'deep'")
-    gain = only(rows, "scheme == 'full' and against == 'deep'")
-    remaining = only(rows, "against == 'longer_deep'")
-    assert set(rows.dataset) == {"mnist"} and 0 < lead.value < gain.value and remaining.high < 0
-    replication = page.load("paper", ["mnist"])["differences"].query("against == 'deep'")
-    before = only(
-        replication,
-        "metric == 'accuracy' and size == 10 and fraction == 0.99 and budget == 'epochs'",
-    )
-    assert lead.low < before.value < lead.high
+    lead = rows.query("scheme == 'bootstrap' and against == 'deep'").set_index("dataset")
+    gain = rows.query("scheme == 'full' and against == 'deep'").set_index("dataset")
+    remaining = rows.query("against == 'longer_deep'").set_index("dataset")
+    assert (lead.value > 0).all() and (gain.low > 0).all() and (remaining.value < 0).all()
+    assert remaining.high["mnist"] < 0 < remaining.high["cifar10"]
     page.text(f"""
-        **On MNIST, yes.** The extra steps alone gained the deep ensemble {points(gain)}, which is
-        more than the 0.99 bootstrap's lead. With the same long training, the bootstrap was
-        {points(remaining)} behind. The check has not been run on CIFAR-10, where the win was
-        larger.
+        **Yes, for both wins.** The extra steps alone gained the deep ensemble
+        {points(gain.loc["cifar10"])} on CIFAR-10, and {points(gain.loc["mnist"])} on MNIST. With
+        the same long training, the 0.99 bootstrap was {points(remaining.loc["mnist"])} behind on
+        MNIST. On CIFAR-10 it was {points(remaining.loc["cifar10"])} behind, which is no clear
+        difference. {page.sources(rows, ["longer"])}
+    """)
 
-        For this check we trained the two usual ensembles again, from the same seeds on another kind
-        of CPU. The lead here is {points(lead)}, against {points(before)} in the replication,
-        probably because the two round differently. Data:
-        <a href="../book/results/laptop/mnist/longer.csv">longer.csv</a>.
+    replication = page.load("paper", ["cifar10", "mnist"])["differences"]
+    before = replication.query(
+        "scheme == 'bootstrap' and fraction == 0.99 and budget == 'epochs' and "
+        "metric == 'accuracy' and size == 10 and against == 'deep'"
+    ).set_index("dataset")
+    assert before.value.between(lead.low[before.index], lead.high[before.index]).all()
+    page.text(f"""
+        Every check on this page trained its ensembles anew, from the replication's seeds but on
+        another kind of CPU. The scores differ within their noise, probably because the CPUs round
+        differently. In the replication, the 0.99 bootstrap led by {points(before.loc["cifar10"])}
+        on CIFAR-10 and {points(before.loc["mnist"])} on MNIST.
     """)
 
 # %% [markdown]

@@ -134,9 +134,10 @@ class Page:
             figure.supxlabel("Smoke run, not evidence", color="#B00020", weight="bold")
         show(figure, f"{_one_line(alt)} {finding}".strip())
         heading = f"Figure {number}. {finding}".strip()
-        self.text(f"**{heading}** {_one_line(caption)} {self._sources(rows, tables)}")
+        self.text(f"**{heading}** {_one_line(caption)} {self.sources(rows, tables)}")
 
-    def _sources(self, rows: pd.DataFrame | None, tables: Sequence[str]) -> str:
+    def sources(self, rows: pd.DataFrame | None, tables: Sequence[str]) -> str:
+        """A sentence that links the `tables` in the folders of these `rows`."""
         if rows is None:
             return "This is an illustration, with no table."
         if self.train:
