@@ -10,7 +10,7 @@
 # # Could something else explain the results?
 #
 # We have designed five checks on how we read the replication, all for our small studies. So far we
-# have run only the first. Each ± is a 95% interval.
+# have run the first and the fourth. Each ± is a 95% interval.
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is the data sets of each check
@@ -24,7 +24,7 @@ precision = None
 
 # %% tags=["hide-input"]
 from bootlib import chapters
-from bootlib.notebook import Page, estimate, legend, panels, points, style
+from bootlib.notebook import Page, estimate, legend, panels, points, span, style
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 
@@ -90,7 +90,7 @@ if page.has_findings:
     ).set_index("dataset")
     assert before.value.between(lead.low[before.index], lead.high[before.index]).all()
     page.text(f"""
-        Every check on this page trained its ensembles anew, from the replication's seeds but on
+        For the checks on this page we trained the usual ensembles again, from the same seeds on
         another kind of CPU. The scores differ within their noise, probably because the CPUs round
         differently. In the replication, the 0.99 bootstrap led by {points(before.loc["cifar10"])}
         on CIFAR-10 and {points(before.loc["mnist"])} on MNIST.
@@ -125,11 +125,24 @@ if (rows := rows_of("fair_recipe")) is not None:
 # ## Were we unlucky with our training images?
 #
 # We repeat the classic bootstrap against the deep ensemble on three other subsets, which share no
-# image with the book's, numbered 0. The interval of their mean is over the subsets.
+# image with the book's, numbered 0. The interval of their mean is over the subsets
+# alone, and leaves out the luck of the test set, which they share.
 
 # %% tags=["hide-input"]
 if (rows := rows_of("subsets")) is not None:
-    show(rows.query("metric == 'accuracy' and against == 'deep'"), Subset="subset")
+    rows = rows.query("metric == 'accuracy' and against == 'deep'")
+    show(rows, Subset="subset")
+
+if page.has_findings:
+    each = rows.query("subset != 'mean'")
+    assert len(each) == 8 and (each.high < 0).all()
+    loss = -100 * each.set_index("dataset").value
+    page.text(f"""
+        **No.** The classic bootstrap was clearly less accurate on every subset: by
+        {span(loss["cifar10"], ".1f")} points on CIFAR-10, and {span(loss["fashion_mnist"], ".1f")}
+        on Fashion-MNIST. We have not repeated the other fractions or data sets.
+        {page.sources(rows, ["subsets"])}
+    """)
 
 # %% [markdown]
 # ## Are our networks too overconfident to show the paper's puzzle?
