@@ -47,7 +47,8 @@ if page.has_findings:
         The paper saw this turn at 2 members, and only for bagged ensembles. **Ours comes later, and
         the deep ensemble turns too,** at {best[1]}. Our networks saw only
         {study.manifest["train_images"]:,} images, and start out far more overconfident than the
-        paper's kind, which may be why.
+        paper's kind. [With their confidence lowered to match](controls.ipynb), the turn comes
+        earlier, but still in both ensembles.
     """)
 
 # %% [markdown]

@@ -10,7 +10,7 @@
 # # Could something else explain the results?
 #
 # We have designed five checks on how we read the replication, all for our small studies. So far we
-# have run the first and the fourth. Each ± is a 95% interval.
+# have run all but the third. Each ± is a 95% interval.
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is the data sets of each check
@@ -24,7 +24,8 @@ precision = None
 
 # %% tags=["hide-input"]
 from bootlib import chapters
-from bootlib.notebook import Page, estimate, legend, panels, points, span, style
+from bootlib.analysis.intervals import simultaneous
+from bootlib.notebook import Page, estimate, legend, only, panels, points, span, style
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 
@@ -39,7 +40,7 @@ def rows_of(chapter, table=None):
     return None
 
 
-def show(rows, **columns):
+def show(rows, heading="Difference", /, **columns):
     """Each row's study, these columns under their headings, and its difference."""
     table = rows[["study", *columns.values()]].set_axis(["Study", *columns], axis=1)
     differences = [
@@ -48,7 +49,7 @@ def show(rows, **columns):
         else estimate(row, signed=True)
         for row in rows.itertuples()
     ]
-    page.table(table.assign(Difference=differences))
+    page.table(table.assign(**{heading: differences}))
 
 
 # %% [markdown]
@@ -100,12 +101,34 @@ if page.has_findings:
 # ## Do repeats matter for the same training time?
 #
 # [Samples with and without repeats](replacement.ipynb) also differ in their length, and so in their
-# steps. Here the rules for claim C9 judge ensembles that all take the same steps.
+# steps. Here every ensemble takes the deep ensemble's steps, and we compare the accuracy of the two
+# kinds of sample at each fraction.
 
 # %% tags=["hide-input"]
-if (rows := rows_of("equal_subsamples", "equal_verdicts")) is not None:
-    verdict = {} if page.is_smoke else {"Verdict": "verdict"}
-    show(rows, Claim="claim", **verdict)
+if (rows := rows_of("equal_subsamples")) is not None:
+    rows = rows.query("scheme == 'subsample' and metric == 'accuracy'")
+    leads = rows.query("against == 'bootstrap'")
+    show(leads, "No repeats minus repeats", Fraction="fraction")
+    verdicts = rows_of("equal_subsamples", "equal_verdicts")
+    if not page.is_smoke:
+        page.table(verdicts[["claim", "verdict"]], "Claim C9, judged at equal steps")
+
+if page.has_findings:
+    clear = simultaneous(leads).query("low > 0")
+    earlier = only(
+        page.load("mechanism", ["cifar10"])["mechanism"], "metric == 'accuracy_over_missing'"
+    )
+    assert (leads.value > 0).all() and list(clear.fraction) == [0.7]
+    assert (rows.query("against == 'deep'").low < 0).all() and earlier.low < 0 < earlier.value
+    page.text(f"""
+        **They do not help, and may cost a little.** Samples without repeats were ahead at every
+        fraction, 0.99 included, by {span(100 * leads.value, ".1f")} points. Once we allow for five
+        comparisons, that lead is clear only at 0.7. None of them clearly beat the deep ensemble.
+
+        So small a lead is easily lost in the noise. In [our other run at 0.632](mechanism.ipynb),
+        the sample without repeats was {points(earlier)} behind.
+        {page.sources(rows, ["equal_subsamples", "equal_verdicts"])}
+    """)
 
 # %% [markdown]
 # ## Are the training settings unfair to the bootstrap?
@@ -148,8 +171,10 @@ if page.has_findings:
 # ## Are our networks too overconfident to show the paper's puzzle?
 #
 # The paper found that on CIFAR-100, [a bagged ensemble's calibration error is lowest at 2
-# members](calibration.ipynb). Here one temperature softens all our members, until their calibration
-# error (ECE) on the test set is the 0.086 that is published for the paper's kind of network.
+# members](calibration.ipynb), while the deep ensemble's keeps falling. Here one
+# [temperature](temperature.ipynb) softens all our members, which lowers their confidence. We set
+# it so that a member of the deep ensemble has the calibration error (ECE) that is published for the
+# paper's kind of network, 0.086, on the test set.
 
 # %% tags=["hide-input"]
 if (rows := rows_of("softened")) is not None:
@@ -164,6 +189,7 @@ if (rows := rows_of("softened")) is not None:
     page.figure(
         figure,
         "5d",
+        finding="With softened members, the error falls and then rises in both ensembles.",
         alt="""A line chart of calibration error against the number of softened members, for both
             ensembles.""",
         caption=f"""Figure 5's first panel again, with every member at a temperature of
@@ -171,3 +197,16 @@ if (rows := rows_of("softened")) is not None:
         rows=curves,
         tables=["softened"],
     )
+
+if page.has_findings:
+    best = curves.pivot(index="size", columns="fraction", values="value").idxmin()
+    rise = rows.query("metric == 'ece' and against == 'size_2' and size == 10")
+    rise = rise.set_index("fraction")
+    assert best[1] == 2 and best[0.632] == 3 and (rise.low > 0).all()
+    page.text(f"""
+        **In part: the turn comes earlier, but still in both ensembles.** The bagged ensemble's
+        error is now lowest at {best[0.632]} members, near the paper's 2. But the deep ensemble's is
+        lowest at {best[1]}, and rises too: by {estimate(rise.loc[1])} from 2 members to 10, against
+        {estimate(rise.loc[0.632])} for the bagged one. A softened small network is still not the
+        paper's network, which we have not trained.
+    """)

@@ -35,7 +35,8 @@ if page.has_findings:
         **The missing images are enough to explain it.** Leaving out 37% of the images, with no
         repeats, loses {points(accuracy.loc["cifar10", "subsample"])} of accuracy on CIFAR-10 and
         {points(accuracy.loc["fashion_mnist", "subsample"])} on Fashion-MNIST. Repeating some of the
-        rest, as the bootstrap does, then makes no clear difference.
+        rest, as the bootstrap does, then makes no clear difference. [A second run on
+        CIFAR-10](controls.ipynb) suggests that repeats may add a small cost of their own.
     """)
 
 # %% [markdown]

@@ -85,9 +85,8 @@ if page.has_findings:
     page.text(f"""
         **The two kinds of sample do differ at large fractions.** At 0.99 on CIFAR-10, the ensemble
         with repeats is more accurate by {points(exception)}. Its sample is 4.7 times as long, and
-        so is its training, so this comparison cannot tell repeats from training time. At 0.632 we
-        have made [the comparison with equal training](mechanism.ipynb), and the repeats made no
-        clear difference.
+        so is its training. [With the same training time](controls.ipynb) that lead is gone, and
+        samples without repeats are, if anything, slightly ahead.
     """)
 else:
     page.verdicts(figure=6)
