@@ -9,8 +9,8 @@
 # %% [markdown]
 # # Could something else explain the results?
 #
-# We have designed five checks on how we read the replication, all for our small studies. So far we
-# have run all but the third. Each ± is a 95% interval.
+# Five checks test how we read the replication. All use our small networks and subsets of the data,
+# and each ± is a 95% interval.
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is the data sets of each check
@@ -28,6 +28,12 @@ from bootlib.analysis.intervals import simultaneous
 from bootlib.notebook import Page, estimate, legend, only, panels, points, span, style
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
+
+if page.has_findings:  # each section asserts its own part
+    page.text("""
+        **We found nothing that rescues bagging.** Its two wins come from longer training. Its loss
+        remains with its own choice of training settings, and on other training images.
+    """)
 
 
 def rows_of(chapter, table=None):
@@ -135,14 +141,34 @@ if page.has_findings:
 #
 # Ours were chosen for the deep ensemble. Here each ensemble takes the best of the same three
 # learning rates and two lengths, by the accuracy of three members on held-out training images. Then
-# we subtract the deep ensemble from the classic bootstrap, on the test set.
+# we subtract the deep ensemble from the classic bootstrap, on the test set. Lower is better for
+# [NLL, the Brier score](../book/glossary.md#nll-and-brier-score) and
+# [ECE](../book/glossary.md#ece).
 
 # %% tags=["hide-input"]
 if (rows := rows_of("fair_recipe")) is not None:
     tested = rows.query("stage == 'test'")
     chosen = tested.query("metric == 'accuracy' and against == 'nothing'")
-    page.table(chosen[["scheme", "lr", "epochs"]], "The chosen settings")
-    show(tested.query("against == 'deep' and metric != 'gap'"), Metric="metric")
+    settings = chosen.replace({"scheme": {"full": "Deep", "bootstrap": "Bagged"}})
+    settings = settings[["scheme", "lr", "epochs"]]
+    headings = ["Ensemble", "Learning rate", "Epochs"]
+    page.table(settings.set_axis(headings, axis=1), "The chosen settings")
+    losses = tested.query("against == 'deep' and metric != 'gap'")
+    labels = {"accuracy": "Accuracy", "nll": "NLL", "brier": "Brier score", "ece": "ECE"}
+    show(losses.assign(label=losses.metric.map(labels)), "Bagged minus deep", Score="label")
+
+if page.has_findings:
+    searched = rows.query("stage == 'search' and metric == 'accuracy' and against == 'deep'")
+    loss = only(losses, "metric == 'accuracy'")
+    assert len(searched) == 6 and (searched.high < 0).all() and loss.high < 0
+    assert (chosen.lr == searched.lr.max()).all() and (chosen.epochs == searched.epochs.max()).all()
+    page.text(f"""
+        **Not within this search.** Both ensembles chose the same settings, and with them the
+        bootstrap still lost {points(loss)} of accuracy. On the held-out images it was clearly
+        behind at all six settings. The two chose the highest learning rate and the longest training
+        that we tried, twice our usual ones. So our usual settings are not the best for either, and
+        the best may lie outside the search. {page.sources(rows, ["fair_recipe"])}
+    """)
 
 # %% [markdown]
 # ## Were we unlucky with our training images?
