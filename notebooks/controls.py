@@ -26,6 +26,7 @@ precision = None
 from bootlib import chapters
 from bootlib.analysis.intervals import simultaneous
 from bootlib.notebook import Page, estimate, legend, only, panels, points, span, style
+from bootlib.report.wording import METRICS
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 
@@ -36,11 +37,11 @@ if page.has_findings:  # each section asserts its own part
     """)
 
 
-def rows_of(chapter, table=None):
-    """The chapter's table, or None if it has not been run."""
+def tables_of(chapter):
+    """The chapter's tables, or None if it has not been run."""
     tables = page.load(chapter, required=False)
     if tables.studies:
-        return tables[table or chapter]
+        return tables
     command = f"bootlib study --dataset {chapters.module(chapter).DATASETS[0]} --scale laptop"
     page.text(f"**Not run yet.** `{command} --chapter {chapter}` trains it.")
     return None
@@ -66,13 +67,13 @@ def show(rows, heading="Difference", /, **columns):
 # the 0.99 bootstrap is not ahead of this longer deep ensemble.
 
 # %% tags=["hide-input"]
-if (rows := rows_of("longer")) is not None:
+if (tables := tables_of("longer")) is not None:
     names = {
         ("bootstrap", "deep"): "0.99 minus the usual deep ensemble",
         ("full", "deep"): "Longer minus the usual deep ensemble",
         ("bootstrap", "longer_deep"): "0.99 minus the longer deep ensemble",
     }
-    rows = rows.query("metric == 'accuracy' and against != 'nothing'")
+    rows = tables["longer"].query("metric == 'accuracy' and against != 'nothing'")
     named = rows.assign(name=[names[row.scheme, row.against] for row in rows.itertuples()])
     show(named, Accuracy="name")
 
@@ -111,12 +112,12 @@ if page.has_findings:
 # kinds of sample at each fraction.
 
 # %% tags=["hide-input"]
-if (rows := rows_of("equal_subsamples")) is not None:
-    rows = rows.query("scheme == 'subsample' and metric == 'accuracy'")
+if (tables := tables_of("equal_subsamples")) is not None:
+    rows = tables["equal_subsamples"].query("scheme == 'subsample' and metric == 'accuracy'")
     leads = rows.query("against == 'bootstrap'")
     show(leads, "No repeats minus repeats", Fraction="fraction")
-    verdicts = rows_of("equal_subsamples", "equal_verdicts")
     if not page.is_smoke:
+        verdicts = tables["equal_verdicts"]
         page.table(verdicts[["claim", "verdict"]], "Claim C9, judged at equal steps")
 
 if page.has_findings:
@@ -146,7 +147,8 @@ if page.has_findings:
 # [ECE](../book/glossary.md#ece).
 
 # %% tags=["hide-input"]
-if (rows := rows_of("fair_recipe")) is not None:
+if (tables := tables_of("fair_recipe")) is not None:
+    rows = tables["fair_recipe"]
     tested = rows.query("stage == 'test'")
     chosen = tested.query("metric == 'accuracy' and against == 'nothing'")
     settings = chosen.replace({"scheme": {"full": "Deep", "bootstrap": "Bagged"}})
@@ -154,8 +156,7 @@ if (rows := rows_of("fair_recipe")) is not None:
     headings = ["Ensemble", "Learning rate", "Epochs"]
     page.table(settings.set_axis(headings, axis=1), "The chosen settings")
     losses = tested.query("against == 'deep' and metric != 'gap'")
-    labels = {"accuracy": "Accuracy", "nll": "NLL", "brier": "Brier score", "ece": "ECE"}
-    show(losses.assign(label=losses.metric.map(labels)), "Bagged minus deep", Score="label")
+    show(losses.assign(label=losses.metric.map(METRICS)), "Bagged minus deep", Score="label")
 
 if page.has_findings:
     searched = rows.query("stage == 'search' and metric == 'accuracy' and against == 'deep'")
@@ -178,8 +179,8 @@ if page.has_findings:
 # alone, and leaves out the luck of the test set, which they share.
 
 # %% tags=["hide-input"]
-if (rows := rows_of("subsets")) is not None:
-    rows = rows.query("metric == 'accuracy' and against == 'deep'")
+if (tables := tables_of("subsets")) is not None:
+    rows = tables["subsets"].query("metric == 'accuracy' and against == 'deep'")
     show(rows, Subset="subset")
 
 if page.has_findings:
@@ -203,7 +204,8 @@ if page.has_findings:
 # paper's kind of network, 0.086, on the test set.
 
 # %% tags=["hide-input"]
-if (rows := rows_of("softened")) is not None:
+if (tables := tables_of("softened")) is not None:
+    rows = tables["softened"]
     curves = rows.query("metric == 'ece' and against == 'nothing'")
     figure, ((ax,),) = panels(1, 1, height=3.2)
     for fraction, own in curves.groupby("fraction"):
