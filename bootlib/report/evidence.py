@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import pandas as pd
 
-from bootlib.analysis.results import Results
+from bootlib.analysis.results import ARM_COLUMNS, Results
+from bootlib.analysis.tables import references
 from bootlib.members import DEEP, Arm, family
 from bootlib.report import rules
 
@@ -39,7 +40,12 @@ class Evidence:
         if sizes == ():
             sizes = [self.results.members]
         where = {"metric": metric, "against": against, "size": list(sizes)}
-        return self.results.rows("differences", *arms, **where)
+        rows = self.results.rows("differences", *arms, **where)
+        # Tables that were joined from two exports may hold two arms, and not their difference.
+        compared = [arm for arm in arms if against in references(arm, self.results.members)]
+        if rows.groupby(ARM_COLUMNS).ngroups < len(compared):
+            raise rules.Untestable
+        return rows
 
     def level(self, arm: Arm, metric: str) -> pd.DataFrame:
         self._require([arm])

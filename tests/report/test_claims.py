@@ -180,3 +180,14 @@ def test_nothing_is_said_of_every_fraction_while_one_is_missing():
     manifest = whole.manifest | {"missing_arms": [str(Arm("bootstrap", 0.99))]}
     partial = Results(manifest, tables)
     assert "C2b" not in set(claims.verdicts(partial).clause)
+
+
+@pytest.mark.parametrize(
+    ("against", "left_out"),
+    [("previous_fraction", {"C2a", "C6a", "C6b", "C7e", "C9b"}), ("bootstrap", {"C9d", "C9e"})],
+)
+def test_a_clause_is_not_judged_on_some_of_its_comparisons(against, left_out):
+    whole = made_up(as_the_paper_says)
+    kept = whole["differences"].query("not (against == @against and fraction == 0.9)")
+    partial = Results(whole.manifest, whole.tables | {"differences": kept})
+    assert set(claims.verdicts(whole).clause) - set(claims.verdicts(partial).clause) == left_out
