@@ -121,10 +121,11 @@ if page.has_findings:
             accuracy = with_budget(own, budget).set_index("fraction").value
             assert accuracy[0.632] < accuracy[0.8] < accuracy[0.99] > accuracy[1] - 0.01
     page.text(f"""
-        **One result contradicts the paper.** At equal epochs, its own protocol, the 0.99 bootstrap
-        beat the deep ensemble on CIFAR-10 by {points(win)}. But it trained 4.6 times as long. At
-        equal steps the same comparison gives {points(same_time, signed=True)}, which is no clear
-        difference. Both intervals allow for our having tried five fractions.
+        **One result contradicts the paper as written.** At equal epochs, the protocol in its text,
+        the 0.99 bootstrap beat the deep ensemble on CIFAR-10 by {points(win)}. But it trained 4.6
+        times as long. At equal steps, as in [its first author's code](../book/differences.md), the
+        same comparison gives {points(same_time, signed=True)}, which is no clear difference. Both
+        intervals allow for our having tried five fractions.
 
         The win comes from longer training, and not from resampling: [given the extra steps too, the
         deep ensemble catches up](controls.ipynb). Our networks train briefly, so they may gain more

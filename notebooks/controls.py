@@ -24,7 +24,7 @@ precision = None
 
 # %% tags=["hide-input"]
 from bootlib import chapters
-from bootlib.analysis.intervals import simultaneous
+from bootlib.analysis.intervals import half_width, simultaneous
 from bootlib.notebook import Page, estimate, legend, only, panels, points, span, style
 from bootlib.report.wording import METRICS
 
@@ -32,8 +32,12 @@ page = Page(dataset, scale, train, members, seed, device, workers, precision)
 
 if page.has_findings:  # each section asserts its own part
     page.text("""
-        **We found nothing that rescues bagging.** Its two wins come from longer training. Its loss
-        remains with its own choice of training settings, and on other training images.
+        **Nothing here rescues bagging's accuracy.** Its two wins come from longer training. Its
+        loss remains with each of six training settings, and on other training images.
+
+        For these checks we trained the usual ensembles again, from the same seeds on another kind
+        of CPU. So their scores differ from the other pages', within their noise, probably because
+        the CPUs round differently.
     """)
 
 
@@ -97,11 +101,13 @@ if page.has_findings:
         "metric == 'accuracy' and size == 10 and against == 'deep'"
     ).set_index("dataset")
     assert before.value.between(lead.low[before.index], lead.high[before.index]).all()
+    still_wins = lead.value > half_width(lead.se, lead.df, 5)
+    assert still_wins["cifar10"] and not still_wins["mnist"]
     page.text(f"""
-        For the checks on this page we trained the usual ensembles again, from the same seeds on
-        another kind of CPU. The scores differ within their noise, probably because the CPUs round
-        differently. In the replication, the 0.99 bootstrap led by {points(before.loc["cifar10"])}
-        on CIFAR-10 and {points(before.loc["mnist"])} on MNIST.
+        The win on MNIST is fragile. It was {100 * before.value["mnist"]:.2f} points in the
+        replication. Here it is {100 * lead.value["mnist"]:.2f}, which would not count as a win once
+        we allow for having tried five fractions. CIFAR-10's, {100 * before.value["cifar10"]:.1f}
+        points there and {100 * lead.value["cifar10"]:.1f} here, counts both times.
     """)
 
 # %% [markdown]
@@ -132,8 +138,9 @@ if page.has_findings:
         fraction, 0.99 included, by {span(100 * leads.value, ".1f")} points. Once we allow for five
         comparisons, that lead is clear only at 0.7. None of them clearly beat the deep ensemble.
 
-        So small a lead is easily lost in the noise. In [our other run at 0.632](mechanism.ipynb),
-        the sample without repeats was {points(earlier)} behind.
+        So small a lead is easily lost in the noise. When we made the same comparison at 0.632 [to
+        find what causes the loss](mechanism.ipynb), the sample without repeats was
+        {points(earlier)} behind.
         {page.sources(rows, ["equal_subsamples", "equal_verdicts"])}
     """)
 
@@ -227,7 +234,9 @@ if (tables := tables_of("softened")) is not None:
     )
 
 if page.has_findings:
-    best = curves.pivot(index="size", columns="fraction", values="value").idxmin()
+    by_size = curves.pivot(index="size", columns="fraction", values="value")
+    best = by_size.idxmin()
+    assert list(by_size.index[by_size[0.632] < by_size[1]]) == list(range(3, 11))
     rise = rows.query("metric == 'ece' and against == 'size_2' and size == 10")
     rise = rise.set_index("fraction")
     assert best[1] == 2 and best[0.632] == 3 and (rise.low > 0).all()
@@ -235,6 +244,10 @@ if page.has_findings:
         **In part: the turn comes earlier, but still in both ensembles.** The bagged ensemble's
         error is now lowest at {best[0.632]} members, near the paper's 2. But the deep ensemble's is
         lowest at {best[1]}, and rises too: by {estimate(rise.loc[1])} from 2 members to 10, against
-        {estimate(rise.loc[0.632])} for the bagged one. A softened small network is still not the
-        paper's network, which we have not trained.
+        {estimate(rise.loc[0.632])} for the bagged one.
+
+        From 3 members on, the bagged ensemble's error is the lower of the two, unlike in the paper.
+        That need not be a reason to bag: the temperature was set to imitate the paper, not to
+        calibrate either ensemble. And a softened small network is still not the paper's network,
+        which we have not trained.
     """)

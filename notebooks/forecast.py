@@ -43,6 +43,8 @@ if page.has_findings:
     networks = clear[clear.learner.str.startswith("mlp")]
     agree = (np.sign(rows.forecast) == np.sign(rows.observed)).sum()
     helped = networks[networks.observed < 0]
+    always_of_all = (rows.observed < 0).sum()
+    assert agree > always_of_all
     assert right == len(clear) > always > rival and set(helped.learner) == {"mlp-96-96"}
     page.text(f"""
         **Usually: we had the right sign in {agree} of {len(rows)} settings.** If [our
@@ -54,9 +56,10 @@ if page.has_findings:
         and the forecast had the right sign in all {right}. You cannot know in advance which effects
         will be clear, though.
 
-        Simple rules do less well. "Bagging always helps" gets {always} of the {len(clear)}. "It
-        always helps a plain tree and never a network" gets {rival_named} of the {len(named)} that
-        it speaks of, or {rival} of {len(clear)} if randomised trees count as networks.
+        Simple rules do less well. "Bagging always helps" gets {always_of_all} of all {len(rows)},
+        and {always} of the {len(clear)} clear ones. "It always helps a plain tree and never a
+        network" gets {rival_named} of the {len(named)} clear ones that it speaks of, or {rival} of
+        {len(clear)} if randomised trees count as networks.
 
         **Here bagging often did help networks:** in {len(helped)} of their {len(networks)} clear
         results, by {span(-helped.observed)}. All of those were the larger network, trained for 300
@@ -123,7 +126,7 @@ if page.has_findings:
         is worst where half the data costs a great deal: on the {worst.dataset} table it forecast
         {worst.forecast:+.0%}, and we measured {worst.observed:+.0%}.
 
-        **Half the settings are not scored.** In the other {len(unclear)} the interval holds 0, and
+        **Half the settings say little.** In {len(unclear)} of them the interval holds 0, and
         the signs agree in only {lucky}. Most of those effects are small. But {len(backwards)} are
         not: on the {listed(backwards.dataset.unique())} table, trees were forecast to lose, and
         gained {-backwards.observed.max():.0%} or more, with very wide intervals.

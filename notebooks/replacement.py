@@ -7,7 +7,7 @@
 # ---
 
 # %% [markdown]
-# # Is sampling without repeats any better?
+# # Do samples without repeats beat the deep ensemble?
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is both CIFARs

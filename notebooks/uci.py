@@ -56,9 +56,21 @@ if page.has_findings:
     missed = sorted({name for name, _ in far})
     rmse = differences[differences.metric == "rmse"]
     assert all(excess < 0 for excess in far.values()) and not (differences.high < 0).any()
+    unstable = tables["uci_printed_rate"].query("metric == 'rmse'")
+    unstable = unstable.pivot(index="dataset", columns="scheme", values=["value", "se"])
+    lead = unstable.value.full - unstable.value.bootstrap
+    assert list(lead.index[lead > 2 * unstable.se.sum(axis=1)]) == ["energy"]
+    energy, stable = unstable.value.loc["energy"], tables["uci"].query("dataset == 'energy'")
+    stable = stable.query("metric == 'rmse'").value
+    assert stable.max() < energy.bootstrap
     page.text(f"""
         **No.** On {len(PRINTED)} standard tables, the classic bootstrap never clearly beat the deep
         ensemble. Its error was clearly larger on {listed(rmse[rmse.low > 0].dataset)}.
+
+        That is with a learning rate that [we changed after a first
+        run](#where-we-depart-from-them), which was unstable. In that run bagging was far ahead on
+        the energy table, with an error (RMSE) of {energy.bootstrap:.1f} against {energy.full:.1f}.
+        With stable training, both have {stable.max():.1f} or less.
     """)
     at_constant_rate = misses(tables["uci_printed_rate"])
     assert all(at_constant_rate[score] > 0 for score in far)
