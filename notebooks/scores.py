@@ -97,21 +97,24 @@ if page.has_findings:
     )
     assert rise.low > 0
     large = tables["differences"].query("folder == 'paper/fashion_mnist' and metric == 'nll'")
-    together = large.query("against == 'previous_fraction' and size == 10")
-    alone = large.query("against == 'deep' and size == 1").sort_values("fraction")
-    first, last = alone.iloc[0], alone.iloc[-1]
-    assert first.low > 0 and first.high < last.low
-    assert len(together) == len(alone) - 1 and ((together.low < 0) & (together.high > 0)).all()
+    alone = large.query("against == 'deep' and size == 1").set_index("fraction")
+    together = large.query("against == 'deep' and size == 10").set_index("fraction")
+    assert together.low[0.632] > 0 and together.high.drop(0.99).max() < together.low[0.99]
+    assert alone.value.is_monotonic_increasing and alone.low[0.632] > 0
+    members = tables["members"].query("folder == 'paper/fashion_mnist'")
+    overconfidence = members.groupby("fraction").gap.mean()
+    assert overconfidence[0.99] > overconfidence[0.632] > overconfidence[1] > 0
     page.text(f"""
         **This is what the paper found, except on Fashion-MNIST.** On 8,000 of its images, NLL gets
         worse from 0.9 to 0.99, by {estimate(rise)}. The 0.99 networks train twice as long there.
-        With the same training time, below, the exception is gone; on MNIST the trend in NLL is then
-        too small to confirm.
+        With the same training time, below, that exception is gone; on MNIST the trend in NLL is
+        then too small to confirm.
 
-        On all 60,000 images we have reached only {last.fraction:g}. So far, the NLL of ten members
-        does not clearly change from one fraction to the next, and that of single networks gets
-        worse. It is above an unbagged network's by {estimate(first)} at 0.632, and by
-        {estimate(last)} at {last.fraction:g}.
+        On all 60,000 images, a larger fraction does not help NLL at all. With ten members it is
+        above the deep ensemble's by {estimate(together.loc[0.632])} at 0.632, and by
+        {estimate(together.loc[0.99])} at 0.99. Single networks suffer more: by
+        {estimate(alone.loc[0.632])} and {estimate(alone.loc[0.99])}. The 0.99 networks train 4.6
+        times as long, and are more overconfident. We have not trained them at equal steps.
 
         That more members help is no discovery: averaging cannot make either score worse on average,
         whatever the members are.

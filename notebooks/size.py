@@ -38,7 +38,8 @@ if page.has_findings:
         **No, not up to ten.** The [classic bootstrap](../book/glossary.md#classic-bootstrap) gains
         on the deep ensemble as members are added, but at no size is it ahead. On CIFAR-10, one
         bagged network is {points(alone)} behind, and ten together are still {points(together)}
-        behind. We did not try more than ten.
+        behind. We did not try more than ten, which [might be enough on all of
+        Fashion-MNIST](../book/more_data.md).
     """)
     by_size = classic.pivot(index="folder", columns="size", values="value")
     assert (by_size[10] > by_size[1]).all()
