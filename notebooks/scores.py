@@ -101,20 +101,25 @@ if page.has_findings:
     together = large.query("against == 'deep' and size == 10").set_index("fraction")
     assert together.low[0.632] > 0 and together.high.drop(0.99).max() < together.low[0.99]
     assert alone.value.is_monotonic_increasing and alone.low[0.632] > 0
+    brier = gaps.query("folder == 'paper/fashion_mnist' and metric == 'brier'")
+    brier = brier.set_index("fraction")
+    assert brier.value.idxmin() == 0.99 and brier.value[0.99] < 0 < brier.high[0.99]
     members = tables["members"].query("folder == 'paper/fashion_mnist'")
     overconfidence = members.groupby("fraction").gap.mean()
     assert overconfidence[0.99] > overconfidence[0.632] > overconfidence[1] > 0
     page.text(f"""
         **This is what the paper found, except on Fashion-MNIST.** On 8,000 of its images, NLL gets
-        worse from 0.9 to 0.99, by {estimate(rise)}. The 0.99 networks train twice as long there.
-        With the same training time, below, that exception is gone; on MNIST the trend in NLL is
-        then too small to confirm.
+        worse from 0.9 to 0.99, by {estimate(rise)}. The 0.99 networks train twice as long as the
+        0.9 ones. With the same training time, below, that exception is gone; on MNIST the trend in
+        NLL is then too small to confirm.
 
         On all 60,000 images, a larger fraction does not help NLL at all. With ten members it is
         above the deep ensemble's by {estimate(together.loc[0.632])} at 0.632, and by
         {estimate(together.loc[0.99])} at 0.99. Single networks suffer more: by
         {estimate(alone.loc[0.632])} and {estimate(alone.loc[0.99])}. The 0.99 networks train 4.6
-        times as long, and are more overconfident. We have not trained them at equal steps.
+        times as long as the deep ensemble's, and are more overconfident. The Brier score punishes
+        that less: with ten members it is lowest at 0.99, though not clearly below the deep
+        ensemble's.
 
         That more members help is no discovery: averaging cannot make either score worse on average,
         whatever the members are.

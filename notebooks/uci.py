@@ -63,14 +63,18 @@ if page.has_findings:
     energy, stable = unstable.value.loc["energy"], tables["uci"].query("dataset == 'energy'")
     stable = stable.query("metric == 'rmse'").value
     assert stable.max() < energy.bootstrap
+    deep = tables["uci"].query("scheme == 'full' and metric == 'rmse'").set_index("dataset").value
+    share = rmse.set_index("dataset").value / deep
+    assert list(share.index[share > 0.05]) == ["yacht"]
     page.text(f"""
         **No.** On {len(PRINTED)} standard tables, the classic bootstrap never clearly beat the deep
-        ensemble. Its error was clearly larger on {listed(rmse[rmse.low > 0].dataset)}.
+        ensemble. Its error was clearly larger on {listed(rmse[rmse.low > 0].dataset)}, but by much
+        only on yacht.
 
-        That is with a learning rate that [we changed after a first
-        run](#where-we-depart-from-them), which was unstable. In that run bagging was far ahead on
-        the energy table, with an error (RMSE) of {energy.bootstrap:.1f} against {energy.full:.1f}.
-        With stable training, both have {stable.max():.1f} or less.
+        The learning rate was chosen for the deep ensemble, which may favour it. [We changed
+        it](#where-we-depart-from-them) after a first run, which was unstable. In that run bagging
+        was far ahead on the energy table, with an error (RMSE) of {energy.bootstrap:.1f} against
+        {energy.full:.1f}. With stable training, both have {stable.max():.1f} or less.
     """)
     at_constant_rate = misses(tables["uci_printed_rate"])
     assert all(at_constant_rate[score] > 0 for score in far)
