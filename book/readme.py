@@ -29,7 +29,8 @@ def finding():
         f"The classic bootstrap lost {small_loss:.1f} points of accuracy on a tenth of CIFAR-10. "
         f"On all of Fashion-MNIST it lost {large_loss:.1f}, which is within the noise.",
         f"Bagging did win twice on images, with {longer:.1f} times the training. It can also "
-        "help regression networks that train far too long, though regularising them did better.",
+        "help regression networks that train far too long on little data, though regularising "
+        "them did better.",
         "**Why?** Each bagged network misses a third of the data, and networks vary so much "
         "already that resampling adds too little to repay that.",
         "**So** train every network on all your data, and keep the bootstrap for confidence "

@@ -97,7 +97,7 @@ if page.has_findings:
     )
     assert rise.low > 0
     large = tables["differences"].query("folder == 'paper/fashion_mnist' and metric == 'nll'")
-    alone = large.query("against == 'deep' and size == 1").set_index("fraction")
+    alone = large.query("against == 'deep' and size == 1").set_index("fraction").sort_index()
     together = large.query("against == 'deep' and size == 10").set_index("fraction")
     assert together.low[0.632] > 0 and together.high.drop(0.99).max() < together.low[0.99]
     assert alone.value.is_monotonic_increasing and alone.low[0.632] > 0
