@@ -1,7 +1,7 @@
 """Does bf16 move the results by more than the seeds do? precision.py DATASET SCALE [MEMBERS]
 
 The same deep-ensemble members are trained at both precisions, and scored on 5,000 held-out
-training images. It trains on a GPU if there is one.
+training images.
 """
 
 import sys
@@ -14,7 +14,7 @@ SCORES = {"accuracy": metrics.accuracy, "nll": metrics.nll, "ece": metrics.ece}
 
 
 def member_scores(dataset, scale, members, precision):
-    study = Study(dataset, scale, members, validation=5000, precision=precision)
+    study = Study(dataset, scale, members, device="cpu", validation=5000, precision=precision)
     study.train(Arm())
     probs, _ = study.predictions(Arm(), "validation")
     labels = study.data.validation.y

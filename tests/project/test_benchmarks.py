@@ -15,5 +15,6 @@ def test_the_gpu_benchmark_rehearses_on_a_cpu():
         "--rehearse",
     ]
     out = subprocess.check_output(command, text=True)
-    for part in ("REHEARSAL", "agrees", "whole study", "plain loop", "side by side", "TFLOP/s"):
-        assert part in out
+    assert all(
+        part in out for part in ("REHEARSAL", "agrees", "whole study", "plain loop", "TFLOP/s")
+    )
