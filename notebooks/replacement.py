@@ -23,7 +23,7 @@ precision = None
 from bootlib.notebook import Page, legend, only, panels, points, style
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
-tables = page.load("paper", ["cifar10", "cifar100"])
+tables = page.load("paper", ["cifar10", "cifar100"]).most_arms()
 
 if page.has_findings:
     gains = tables["differences"].query(

@@ -28,6 +28,14 @@ class Tables:
         ]
         return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
+    def most_arms(self) -> "Tables":
+        """Of each data set, only the study that has the most arms."""
+        best: dict[str, Results] = {}
+        for study in self.studies:
+            if study.name not in best or len(study.arms) > len(best[study.name].arms):
+                best[study.name] = study
+        return Tables(list(best.values()))
+
 
 def folder(study: Results) -> str:
     return f"{study.manifest['scale']}/{study.name}"

@@ -56,6 +56,15 @@ def test_nor_do_tables_from_elsewhere(shown, tmp_path, monkeypatch):
     assert "draws no conclusion" in shown[0] and "It lost" not in "".join(shown)
 
 
+def test_a_larger_study_replaces_a_smaller_one_only_once_it_has_as_many_arms():
+    small = Results.load(results.SHIPPED / "laptop" / "fashion_mnist")
+    partial = Results.load(results.SHIPPED / "paper" / "fashion_mnist")
+    whole = Results(small.manifest | {"scale": "paper"}, small.tables)
+    for larger, expected in ((partial, "laptop"), (whole, "paper")):
+        (chosen,) = tables.Tables([larger, small]).most_arms().studies
+        assert chosen.manifest["scale"] == expected
+
+
 def test_a_budget_has_the_deep_ensemble_and_each_bootstrap_once():
     members = Results.load(results.SHIPPED / "laptop" / "cifar10")["members"]
     steps = {

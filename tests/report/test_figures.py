@@ -14,7 +14,7 @@ from bootlib.analysis import results
     ],
 )
 def test_the_legend_names_only_the_floors_that_are_drawn(options, floors):
-    figure = figures.curves([results.find("cifar10")], **options)
+    figure = figures.curves([results.find("cifar10", "laptop")], **options)
     (legend,) = figure.subfigs[0].legends
     assert [text.get_text() for text in legend.get_texts() if "floor" in text.get_text()] == floors
     assert sum(line.get_linestyle() == ":" for ax in figure.axes for line in ax.lines) == len(
