@@ -18,16 +18,17 @@ BLOCK = r"(?s)(?<=<!-- finding: make readme -->\n).*(?=<!-- end -->)"
 def finding():
     """The first page's answer, in five lines. That page asserts what they say."""
     small = results.find("cifar10", "laptop")
-    large = results.find("fashion_mnist", "paper")
-    small_loss, large_loss = (
-        -100 * comparisons.gains(study, [CLASSIC]).value[0] for study in (small, large)
+    studies = small, results.find("cifar10", "full"), results.find("fashion_mnist", "paper")
+    small_loss, full_loss, fashion_loss = (
+        -100 * comparisons.gains(study, [CLASSIC]).value[0] for study in studies
     )
     longer = comparisons.step_ratio(small, Arm("bootstrap", 0.99))
     lines = [
         "**Not on images.** Given the same training time, no bagged ensemble beat the deep "
         "ensemble on any of four data sets.",
         f"The classic bootstrap lost {small_loss:.1f} points of accuracy on a tenth of CIFAR-10. "
-        f"On all of Fashion-MNIST it lost {large_loss:.1f}, which is within the noise.",
+        f"With other networks, it lost {full_loss:.1f} on all of CIFAR-10 and {fashion_loss:.1f} "
+        "on all of Fashion-MNIST, both within the noise.",
         f"Bagging did win twice on images, with {longer:.1f} times the training. It can also "
         "help regression networks that train far too long on little data, though regularising "
         "them did better.",

@@ -25,24 +25,28 @@ from bootlib.notebook import Page, only, panels, points, style, with_budget
 from bootlib.report import comparisons
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
-tables = page.load("paper", ["cifar10", "cifar100"])
+every_study = page.load("paper", ["cifar10", "cifar100"])
+tables = every_study.most_arms()
 networks = tables["members"]
 ensembles = tables["ensembles"]
 
 if page.has_findings:
-    gains = tables["differences"].query("metric == 'accuracy' and against == 'deep' and size == 10")
+    TEN = "metric == 'accuracy' and against == 'deep' and size == 10"
+    gains = tables["differences"].query(TEN)
     classic = gains.query("scheme == 'bootstrap' and fraction == 0.632").set_index("dataset")
-    assert (classic.high < 0).all()
+    on_all = only(every_study["differences"], f"{TEN} and folder == 'full/cifar10'")
+    assert (classic.high < 0).all() and on_all.value < 0 < on_all.high
     assert not any(comparisons.winner(study, "steps") is not None for study in tables.studies)
     page.text(f"""
-        **No, not for the same training time.** The [classic
+        **No, not for the same training time.** On about a tenth of each training set, the [classic
         bootstrap](../book/glossary.md#classic-bootstrap) was {points(classic.loc["cifar10"])} less
         accurate than the [deep ensemble](../book/glossary.md#deep-ensemble) on CIFAR-10, and
         {points(classic.loc["cifar100"])} less on CIFAR-100. Samples that keep more of the images
         close that gap, as the paper found.
 
-        These are small networks on about a tenth of each training set. [With more data the gap may
-        be smaller](../book/more_data.md).
+        **The size of the loss depends on the study.** [On all of CIFAR-10](../book/more_data.md),
+        with a wider network, it was only {points(on_all)}, which is no clear loss. We have not
+        trained the larger samples there, so the figures below are from the small studies.
     """)
 
 # %% [markdown]

@@ -33,13 +33,14 @@ if page.has_findings:
     assert (classic.value < 0).all()
     alone = only(classic, "folder == 'laptop/cifar10' and size == 1")
     together = only(classic, "folder == 'laptop/cifar10' and size == 10")
-    assert alone.high < together.low and together.high < 0
+    on_all = only(classic, "folder == 'full/cifar10' and size == 10")
+    assert alone.high < together.low and together.high < 0 < on_all.high
     page.text(f"""
         **No, not up to ten.** The [classic bootstrap](../book/glossary.md#classic-bootstrap) gains
-        on the deep ensemble as members are added, but at no size is it ahead. On CIFAR-10, one
-        bagged network is {points(alone)} behind, and ten together are still {points(together)}
-        behind. We did not try more than ten, which [might be enough on all of
-        Fashion-MNIST](../book/more_data.md).
+        on the deep ensemble as members are added, but at no size is it ahead. On a tenth of
+        CIFAR-10, one bagged network is {points(alone)} behind, and ten together are still
+        {points(together)} behind. On all of it, ten are only {points(on_all)} behind, so [more than
+        ten might be enough](../book/more_data.md). We did not try.
     """)
     by_size = classic.pivot(index="folder", columns="size", values="value")
     assert (by_size[10] > by_size[1]).all()

@@ -12,7 +12,11 @@ from bootlib.members import CLASSIC
 from bootlib.recipes import SCALES
 
 # The shipped folders that the book's sentences describe. Add one only with its sentences.
-WRITTEN_FOR = {"paper/fashion_mnist", *(f"laptop/{name}" for name in catalogue.KNOWN)}
+WRITTEN_FOR = {
+    "full/cifar10",
+    "paper/fashion_mnist",
+    *(f"laptop/{name}" for name in catalogue.KNOWN),
+}
 
 
 @dataclass(frozen=True)
