@@ -18,20 +18,22 @@ BLOCK = r"(?s)(?<=<!-- finding: make readme -->\n).*(?=<!-- end -->)"
 def finding():
     """The first page's answer, in five lines. That page asserts what they say."""
     small = results.find("cifar10", "laptop")
-    studies = small, results.find("cifar10", "full"), results.find("fashion_mnist", "paper")
+    full = results.find("cifar10", "full")
+    studies = small, full, results.find("fashion_mnist", "paper")
     small_loss, full_loss, fashion_loss = (
         -100 * comparisons.gains(study, [CLASSIC]).value[0] for study in studies
     )
     longer = comparisons.step_ratio(small, Arm("bootstrap", 0.99))
+    lead = 100 * comparisons.winner(full, "epochs").value
     lines = [
         "**Not on images.** Given the same training time, no bagged ensemble beat the deep "
         "ensemble on any of four data sets.",
         f"The classic bootstrap lost {small_loss:.1f} points of accuracy on a tenth of CIFAR-10. "
         f"With other networks, it lost {full_loss:.1f} on all of CIFAR-10 and {fashion_loss:.1f} "
         "on all of Fashion-MNIST, both within the noise.",
-        f"Bagging did win twice on images, with {longer:.1f} times the training. It can also "
-        "help regression networks that train far too long on little data, though regularising "
-        "them did better.",
+        f"With {longer:.1f} times the training, bagging did win on MNIST and CIFAR-10, by up to "
+        f"{lead:.1f} points. It can also help regression networks that train far too long on "
+        "little data, though regularising them did better.",
         "**Why?** Each bagged network misses a third of the data, and networks vary so much "
         "already that resampling adds too little to repay that.",
         "**So** train every network on all your data, and keep the bootstrap for confidence "

@@ -27,16 +27,17 @@ from bootlib.report import comparisons
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 every_study = page.load("paper", ["cifar10", "cifar100"])
 tables = every_study.most_arms()
-networks = tables["members"]
-ensembles = tables["ensembles"]
+networks = every_study["members"]
+ensembles = every_study["ensembles"]
 
 if page.has_findings:
     TEN = "metric == 'accuracy' and against == 'deep' and size == 10"
     gains = tables["differences"].query(TEN)
     classic = gains.query("scheme == 'bootstrap' and fraction == 0.632").set_index("dataset")
-    on_all = only(every_study["differences"], f"{TEN} and folder == 'full/cifar10'")
+    full = every_study["differences"].query(f"{TEN} and folder == 'full/cifar10'")
+    on_all = only(full, "fraction == 0.632")
     assert (classic.high < 0).all() and on_all.value < 0 < on_all.high
-    assert not any(comparisons.winner(study, "steps") is not None for study in tables.studies)
+    assert not any(comparisons.winner(study, "steps") is not None for study in every_study.studies)
     page.text(f"""
         **No, not for the same training time.** On about a tenth of each training set, the [classic
         bootstrap](../book/glossary.md#classic-bootstrap) was {points(classic.loc["cifar10"])} less
@@ -45,8 +46,7 @@ if page.has_findings:
         close that gap, as the paper found.
 
         **The size of the loss depends on the study.** [On all of CIFAR-10](../book/more_data.md),
-        with a wider network, it was only {points(on_all)}, which is no clear loss. We have not
-        trained the larger samples there, so the figures below are from the small studies.
+        with a wider network, it was only {points(on_all)}, which is no clear loss.
     """)
 
 # %% [markdown]
@@ -64,10 +64,14 @@ if page.has_findings:
 # %% tags=["hide-input"]
 METRICS = {"accuracy": (100, "Accuracy (%)"), "ece": (1, "Calibration error (ECE)")}
 FINDINGS = {
-    "cifar10": """On CIFAR-10, accuracy climbs with the unique fraction. It passes the deep
+    "full/cifar10": """On all of CIFAR-10, the ensembles differ little, unless they train longer
+        (0.99, on the left).""",
+    "laptop/cifar10": """On a tenth of CIFAR-10, accuracy climbs with the unique fraction. It passes the deep
         ensemble's only on the left, where training is longer.""",
-    "cifar100": "On CIFAR-100, accuracy climbs to about the deep ensemble's, at either budget.",
+    "laptop/cifar100": """On a subset of CIFAR-100, accuracy climbs to about the deep ensemble's, at
+        either budget.""",
 }
+fractions = sorted(set(networks.fraction))
 
 for name, study in networks.groupby("study", sort=False):
     full_size = ensembles[(ensembles.study == name) & (ensembles["size"] == study.member.nunique())]
@@ -76,7 +80,8 @@ for name, study in networks.groupby("study", sort=False):
         for ax, budget in zip(row, ("epochs", "steps"), strict=True):
             together = with_budget(full_size[full_size.metric == metric], budget)
             together = together.set_index("fraction").value.sort_index()
-            for x, (fraction, alone) in enumerate(with_budget(study, budget).groupby("fraction")):
+            for fraction, alone in with_budget(study, budget).groupby("fraction"):
+                x = fractions.index(fraction)
                 colour = style(fraction)["color"]
                 lines = {f"{part}props": {"color": colour} for part in ("box", "whisker", "median")}
                 outliers = {"marker": ".", "mec": colour}
@@ -93,21 +98,22 @@ for name, study in networks.groupby("study", sort=False):
             axes[0, int(budget == "steps")].set_title(f"Equal {budget}", fontsize=10)
         row[0].set_ylabel(label)
     for ax in axes[-1]:
-        ticks = ["deep" if f == 1 else f"{f:g}".removeprefix("0") for f in together.index]
+        ticks = ["deep" if f == 1 else f"{f:g}".removeprefix("0") for f in fractions]
         ax.set_xticks(range(len(ticks)), ticks)
         ax.set_xlabel("Unique fraction")
     figure.suptitle(name.replace("\n", ", "), fontsize=11)
 
-    data = study.dataset.iloc[0]
+    data, folder = study.dataset.iloc[0], study.folder.iloc[0]
+    place = list(networks[networks.dataset == data].folder.unique()).index(folder)
     page.figure(
         figure,
-        "2" if data == "cifar100" else "1",
-        finding=FINDINGS.get(data, ""),
+        ("2" if data == "cifar100" else "1") + ["", *"bcde"][place],
+        finding=FINDINGS.get(folder, ""),
         alt="""Box plots of single networks' accuracy and calibration error at each unique fraction,
             with a star for their ensemble.""",
         caption="""A box holds the single networks, and a star is their ensemble. The dashed line is
             the deep ensemble. [ECE](../book/glossary.md#ece) is how far confidence is from
-            accuracy; lower is better.""",
+            accuracy; lower is better. A missing box has not been trained yet.""",
         rows=study,
         tables=["members", "ensembles"],
     )
@@ -120,23 +126,30 @@ if page.has_findings:
     same_time = only(at_equal_steps, "fraction == 0.99")
     assert win.fraction == 0.99 and same_time.low < 0 < same_time.high
     assert comparisons.winner(cifar100, "epochs") is None
-    for _, own in ensembles.query("metric == 'accuracy' and size == 10").groupby("dataset"):
+    longer = only(full, "fraction == 0.99 and budget == 'epochs'")
+    as_long = only(full, "fraction == 0.99 and budget == 'steps'")
+    assert longer.low > 0 and as_long.low < 0 < as_long.high
+    for _, own in (
+        tables["ensembles"].query("metric == 'accuracy' and size == 10").groupby("dataset")
+    ):
         for budget in ("epochs", "steps"):
             accuracy = with_budget(own, budget).set_index("fraction").value
             assert accuracy[0.632] < accuracy[0.8] < accuracy[0.99] > accuracy[1] - 0.01
     page.text(f"""
         **One result contradicts the paper as written.** At equal epochs, the protocol in its text,
-        the 0.99 bootstrap beat the deep ensemble on CIFAR-10 by {points(win)}. But it trained 4.6
-        times as long. At equal steps, as in [its first author's code](../book/differences.md), the
-        same comparison gives {points(same_time, signed=True)}, which is no clear difference. Both
-        intervals allow for our having tried five fractions.
+        the 0.99 bootstrap beat the deep ensemble on a tenth of CIFAR-10 by {points(win)}. But it
+        trained 4.6 times as long. At equal steps, as in [its first author's
+        code](../book/differences.md), the same comparison gives {points(same_time, signed=True)},
+        which is no clear difference. Both intervals allow for our having tried five fractions.
+        [All of CIFAR-10](../book/more_data.md) shows the same: {points(longer, signed=True)} at
+        equal epochs, and {points(as_long, signed=True)} at equal steps, each interval by itself.
 
-        The win comes from longer training, and not from resampling: [given the extra steps too, the
-        deep ensemble catches up](controls.ipynb). Our networks train briefly, so they may gain more
-        from extra steps than the paper's did.
+        The win comes from longer training, and not from resampling: in the small study, [given the
+        extra steps too, the deep ensemble catches up](controls.ipynb). Our networks train briefly,
+        so they may gain more from extra steps than the paper's did.
     """)
 else:
     page.verdicts(figure=1)
 
-for study in tables.studies:
+for study in every_study.studies:
     page.table(comparisons.training(study), f"{study.title}: each ensemble's steps and accuracy")

@@ -96,6 +96,7 @@ if page.has_findings:
     """)
 
     replication = page.load("paper", ["cifar10", "mnist"])["differences"]
+    replication = replication[replication.folder.isin(rows.folder)]
     before = replication.query(
         "scheme == 'bootstrap' and fraction == 0.99 and budget == 'epochs' and "
         "metric == 'accuracy' and size == 10 and against == 'deep'"

@@ -134,16 +134,20 @@ if page.has_findings:
     """)
 
     ece = ensembles.query("metric == 'ece' and scheme != 'subsample' and size == 10")
-    ece = ece.query("dataset in ('cifar10', 'fashion_mnist')")
+    ece = ece.query("folder in ('laptop/cifar10', 'laptop/fashion_mnist')")
     assert all(verdicts[name]["C4", "epochs"] == "not resolved" for name in set(ece.dataset))
     assert verdicts["mnist"]["C10", "epochs"] == "contradicted"
+    full = tables["differences"].query("folder == 'full/cifar10' and against == 'deep'")
+    longest = "metric == 'ece' and fraction == 0.99 and budget == 'epochs' and size == 10"
+    assert only(full, longest).high < 0
     assert all(own["C10", "steps"] == "not resolved" for own in verdicts.values())
     page.text(f"""
-        **Calibration gives no clear ranking.** With ten members, every ensemble's ECE on CIFAR-10
-        and Fashion-MNIST is between {ece.value.min():.3f} and {ece.value.max():.3f}. That looks
+        **Calibration gives no clear ranking.** With ten members, every ensemble's ECE in our small
+        studies of CIFAR-10 and Fashion-MNIST is between {ece.value.min():.3f} and
+        {ece.value.max():.3f}. That looks
         like the paper's "negligible difference", but our intervals are too wide to confirm it. Nor
-        can we confirm that the deep ensemble's is always lowest: on MNIST the 0.99 bootstrap's is
-        lower, at equal epochs. On CIFAR-100, ECE falls and then rises again, which [has a page of
+        is the deep ensemble's always lowest: on MNIST and on all of CIFAR-10, the 0.99 bootstrap's
+        is lower at equal epochs. On CIFAR-100, ECE falls and then rises again, which [has a page of
         its own](calibration.ipynb).
     """)
 else:
