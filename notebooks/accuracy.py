@@ -66,8 +66,8 @@ METRICS = {"accuracy": (100, "Accuracy (%)"), "ece": (1, "Calibration error (ECE
 FINDINGS = {
     "full/cifar10": """On all of CIFAR-10, the ensembles differ little, unless they train longer
         (0.99, on the left).""",
-    "laptop/cifar10": """On a tenth of CIFAR-10, accuracy climbs with the unique fraction. It passes the deep
-        ensemble's only on the left, where training is longer.""",
+    "laptop/cifar10": """On a tenth of CIFAR-10, accuracy climbs with the unique fraction. It
+        passes the deep ensemble's only on the left, where training is longer.""",
     "laptop/cifar100": """On a subset of CIFAR-100, accuracy climbs to about the deep ensemble's, at
         either budget.""",
 }
