@@ -9,9 +9,10 @@ import sys
 
 import pandas as pd
 
-from bootlib import BootlibError, Results
+from bootlib import Arm, BootlibError, Results
 from bootlib.analysis.manifests import identity
 from bootlib.analysis.results import ARM_COLUMNS, REPLICATION
+from bootlib.members import paper_arms
 
 NAMES_A_ROW = [*ARM_COLUMNS, "member", "size", "metric", "against", "bin"]
 LISTS = ("commit", "versions", "device", "threads", "precision", "warnings")
@@ -42,7 +43,15 @@ def join_rows(name, old, new):
             f"The two {name}.csv disagree about an arm that both hold. Train on a CPU that rounds "
             "as the first did, or train every arm again."
         )
-    return rows
+    return in_order(rows)
+
+
+def in_order(rows):
+    """As one export would list the paper's arms. Any others come last."""
+    order = {arm: place for place, arm in enumerate(paper_arms(without_replacement=True))}
+    arms = (Arm(**row) for row in rows[list(ARM_COLUMNS)].to_dict("records"))
+    places = pd.Series([order.get(arm, len(order)) for arm in arms])
+    return rows.iloc[places.argsort(kind="stable")].reset_index(drop=True)
 
 
 if __name__ == "__main__":

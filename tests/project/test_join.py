@@ -48,6 +48,11 @@ def test_only_the_comparisons_across_the_two_exports_are_lacking(study, join, tm
         assert joined.manifest[name] == whole.manifest[name], name
 
 
+def test_the_arms_end_in_the_usual_order_whichever_came_first(study):
+    join = runpy.run_path(ROOT / "book" / "join.py")["join"]
+    assert join(study.results(SECOND), study.results(FIRST)).arms == [Arm(), FIRST, SECOND]
+
+
 def test_another_machine_is_named_and_its_times_may_differ(study, join):
     new = study.results(SECOND)
     new.manifest["device"] = ["CPU: another"]
