@@ -26,14 +26,15 @@ def finding():
     longer = comparisons.step_ratio(small, Arm("bootstrap", 0.99))
     lead = 100 * comparisons.winner(full, "epochs").value
     lines = [
-        "**Not on images.** Given the same training time, no bagged ensemble beat the deep "
-        "ensemble on any of four data sets.",
+        "**Not on images.** Given the same training time, no bagged ensemble clearly beat the "
+        "deep ensemble on any of four data sets.",
         f"The classic bootstrap lost {small_loss:.1f} points of accuracy on a tenth of CIFAR-10. "
         f"With other networks, it lost {full_loss:.1f} on all of CIFAR-10 and {fashion_loss:.1f} "
         "on all of Fashion-MNIST, both within the noise.",
-        f"With {longer:.1f} times the training, bagging did win on MNIST and CIFAR-10, by up to "
-        f"{lead:.1f} points. It can also help regression networks that train far too long on "
-        "little data, though regularising them did better.",
+        f"With {longer:.1f} times the training, bagging did win: by up to {lead:.1f} points on "
+        "CIFAR-10, where our networks are undertrained, and barely on MNIST. It can also help "
+        "regression networks that train far too long on little data, though regularising them "
+        "did better.",
         "**Why?** Each bagged network misses a third of the data, and networks vary so much "
         "already that resampling adds too little to repay that.",
         "**So** train every network on all your data, and keep the bootstrap for confidence "

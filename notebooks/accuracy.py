@@ -64,8 +64,8 @@ if page.has_findings:
 # %% tags=["hide-input"]
 METRICS = {"accuracy": (100, "Accuracy (%)"), "ece": (1, "Calibration error (ECE)")}
 FINDINGS = {
-    "full/cifar10": """On all of CIFAR-10, the ensembles differ little, unless they train longer
-        (0.99, on the left).""",
+    "full/cifar10": """On all of CIFAR-10, the ensembles differ little in accuracy, unless they
+        train longer (0.99, on the left).""",
     "laptop/cifar10": """On a tenth of CIFAR-10, accuracy climbs with the unique fraction. It
         passes the deep ensemble's only on the left, where training is longer.""",
     "laptop/cifar100": """On a subset of CIFAR-100, accuracy climbs to about the deep ensemble's, at
@@ -144,9 +144,9 @@ if page.has_findings:
         [All of CIFAR-10](../book/more_data.md) shows the same: {points(longer, signed=True)} at
         equal epochs, and {points(as_long, signed=True)} at equal steps, each interval by itself.
 
-        The win comes from longer training, and not from resampling: in the small study, [given the
-        extra steps too, the deep ensemble catches up](controls.ipynb). Our networks train briefly,
-        so they may gain more from extra steps than the paper's did.
+        We put the wins down to longer training, and not to resampling: in the small study, [given
+        the extra steps too, the deep ensemble catches up](controls.ipynb). Our networks train
+        briefly, so they may gain more from extra steps than the paper's did.
     """)
 else:
     page.verdicts(figure=1)

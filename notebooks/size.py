@@ -137,18 +137,26 @@ if page.has_findings:
     ece = ece.query("folder in ('laptop/cifar10', 'laptop/fashion_mnist')")
     assert all(verdicts[name]["C4", "epochs"] == "not resolved" for name in set(ece.dataset))
     assert verdicts["mnist"]["C10", "epochs"] == "contradicted"
-    full = tables["differences"].query("folder == 'full/cifar10' and against == 'deep'")
-    longest = "metric == 'ece' and fraction == 0.99 and budget == 'epochs' and size == 10"
-    assert only(full, longest).high < 0
     assert all(own["C10", "steps"] == "not resolved" for own in verdicts.values())
     page.text(f"""
-        **Calibration gives no clear ranking.** With ten members, every ensemble's ECE in our small
-        studies of CIFAR-10 and Fashion-MNIST is between {ece.value.min():.3f} and
-        {ece.value.max():.3f}. That looks
-        like the paper's "negligible difference", but our intervals are too wide to confirm it. Nor
-        is the deep ensemble's always lowest: on MNIST and on all of CIFAR-10, the 0.99 bootstrap's
-        is lower at equal epochs. On CIFAR-100, ECE falls and then rises again, which [has a page of
-        its own](calibration.ipynb).
+        **Calibration gives no consistent ranking.** With ten members, every ensemble's ECE in our
+        small studies of CIFAR-10 and Fashion-MNIST is between {ece.value.min():.3f} and
+        {ece.value.max():.3f}. That looks like the paper's "negligible difference", but our
+        intervals are too wide to confirm it. Nor is the deep ensemble's always lowest: on MNIST the
+        0.99 bootstrap's is lower, at equal epochs.
+    """)
+
+    full = ensembles.query("folder == 'full/cifar10' and budget == 'epochs'")
+    curves = full.query("metric == 'ece'").pivot(index="size", columns="fraction", values="value")
+    assert curves[1].is_monotonic_increasing and curves[0.632].idxmin() == 2
+    assert (curves[0.632] < curves[1]).drop(1).all()
+    assert (full.query("metric == 'gap' and size == 10").high < 0).all()
+    page.text(f"""
+        **More members can make ECE worse.** On all of CIFAR-10, one network of the deep ensemble is
+        well calibrated already, and averaging makes it underconfident: ECE rises from
+        {curves[1][1]:.3f} to {curves[1][10]:.3f}. The classic bootstrap's is best with two members,
+        and from there on is below the deep ensemble's. The paper saw such a turn on CIFAR-100,
+        which [has a page of its own](calibration.ipynb).
     """)
 else:
     page.verdicts(figure=3)

@@ -37,8 +37,9 @@ def style(fraction: float) -> dict[str, Any]:
 def legend(figure: Figure, columns: int = 3, title: str | None = None) -> None:
     """One key for each label in any panel, above them all."""
     keys: dict[str, Any] = {}
-    for ax in figure.axes:
-        handles, labels = ax.get_legend_handles_labels()
+    found = [ax.get_legend_handles_labels() for ax in figure.axes]
+    # The fullest panel sets the order, since another may lack some arms.
+    for handles, labels in sorted(found, key=lambda each: -len(each[1])):
         keys.update(zip(labels, handles, strict=True))
     figure.legend(
         keys.values(), keys, loc="outside upper center", ncols=columns, title=title, frameon=False
