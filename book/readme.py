@@ -32,9 +32,9 @@ def finding():
         f"With other networks, it lost {full_loss:.1f} on all of CIFAR-10 and {fashion_loss:.1f} "
         "on all of Fashion-MNIST, both within the noise.",
         f"With {longer:.1f} times the training, bagging did win: by up to {lead:.1f} points on "
-        "CIFAR-10, where our networks are undertrained, and barely on MNIST. It can also help "
-        "regression networks that train far too long on little data, though regularising them "
-        "did better.",
+        "CIFAR-10, where our networks are undertrained, and on MNIST in one run of two. It can "
+        "also help regression networks that train far too long on little data, though "
+        "regularising them did better.",
         "**Why?** Each bagged network misses a third of the data, and networks vary so much "
         "already that resampling adds too little to repay that.",
         "**So** train every network on all your data, and keep the bootstrap for confidence "

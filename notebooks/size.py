@@ -69,9 +69,9 @@ page.figure(
         for each study and a line for each unique fraction.""",
     caption="""The [unique fraction](../book/glossary.md#unique-fraction) is the share of the images
         in each member's sample. At [equal
-        epochs](../book/glossary.md#equal-epochs-and-equal-steps), as here and in the paper, a
-        larger fraction also trains longer. [ECE](../book/glossary.md#ece) is the calibration error;
-        lower is better. A missing line has not been trained yet.""",
+        epochs](../book/glossary.md#equal-epochs-and-equal-steps), as here and in the paper's
+        text, a larger fraction also trains longer. [ECE](../book/glossary.md#ece) is the
+        calibration error; lower is better. A missing line has not been trained yet.""",
     rows=rows,
     tables=["ensembles"],
 )
@@ -130,7 +130,8 @@ if page.has_findings:
     page.text("""
         So the paper's claim is too strong for our data. At equal steps the 0.99 bootstrap starts
         behind, but with ten members it is too close to the deep ensemble to be ranked. At equal
-        epochs, with its longer training, it is ahead on CIFAR-10 and MNIST.
+        epochs, with its longer training, it is ahead on CIFAR-10 and, [less
+        surely](controls.ipynb), on MNIST.
     """)
 
     ece = ensembles.query("metric == 'ece' and scheme != 'subsample' and size == 10")
