@@ -91,7 +91,12 @@ if page.has_findings:
             "clause.str.startswith('C6') and verdict != 'supported'"
         )
         doubtful += [(study.name, row.clause, row.budget) for row in verdicts.itertuples()]
-    assert doubtful == [("mnist", "C6a", "steps"), ("fashion_mnist", "C6a", "epochs")]
+    assert doubtful == [
+        ("cifar10", "C6a", "steps"),
+        ("cifar10", "C6b", "steps"),
+        ("mnist", "C6a", "steps"),
+        ("fashion_mnist", "C6a", "epochs"),
+    ]
     steps = tables["differences"].query("against == 'previous_fraction' and size == 10")
     steps = steps[steps.metric == "nll"]
     rise = only(
@@ -113,10 +118,10 @@ if page.has_findings:
     page.text(f"""
         **This is what the paper found, except on Fashion-MNIST.** On 8,000 of its images, NLL gets
         worse from 0.9 to 0.99, by {estimate(rise)}. The 0.99 networks train twice as long as the
-        0.9 ones. With the same training time, below, that exception is gone; on MNIST the trend in
-        NLL is then too small to confirm.
+        0.9 ones. With the same training time, below, that exception is gone. But some trends are
+        then too small to confirm: NLL's on MNIST, and both scores' on all of CIFAR-10.
 
-        On all 60,000 images, a larger fraction does not help NLL at all. With ten members it is
+        On all of Fashion-MNIST, a larger fraction does not help NLL at all. With ten members it is
         above the deep ensemble's by {estimate(together.loc[0.632])} at 0.632, and by
         {estimate(together.loc[0.99])} at 0.99. Single networks suffer more: by
         {estimate(alone.loc[0.632])} and {estimate(alone.loc[0.99])}. The 0.99 networks train 4.6
@@ -131,4 +136,8 @@ else:
     page.verdicts(figure=4)
 
 # %% tags=["hide-input"]
-draw("steps", "4b", "With the same training time, larger fractions approach the deep ensemble.")
+draw(
+    "steps",
+    "4b",
+    "With the same training time, larger fractions mostly approach the deep ensemble.",
+)
