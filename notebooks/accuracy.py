@@ -21,7 +21,19 @@ precision = None
 
 # %% tags=["hide-input"]
 from bootlib.analysis.intervals import simultaneous
-from bootlib.notebook import Page, arm_name, only, panels, points, style, with_budget
+from bootlib.members import DEEP
+from bootlib.notebook import (
+    Page,
+    arm_name,
+    folder,
+    only,
+    panels,
+    plots,
+    points,
+    study_name,
+    title,
+    with_budget,
+)
 from bootlib.report import comparisons
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
@@ -61,7 +73,6 @@ if page.has_findings:
 #   training time.
 
 # %% tags=["hide-input"]
-METRICS = {"accuracy": (100, "Accuracy (%)"), "ece": (1, "Calibration error (ECE)")}
 FINDINGS = {
     "full/cifar10": """On all of CIFAR-10, the ensembles differ little in accuracy, unless they
         train longer (0.99, on the left).""",
@@ -70,50 +81,29 @@ FINDINGS = {
     "laptop/cifar100": """On a subset of CIFAR-100, accuracy climbs to about the deep ensemble's, at
         either budget.""",
 }
-fractions = sorted(set(networks.fraction))
 
-for name, study in networks.groupby("study", sort=False):
-    full_size = ensembles[(ensembles.study == name) & (ensembles["size"] == study.member.nunique())]
-    figure, axes = panels(2, 2, height=5.4, sharex=True, sharey="row")
-    for row, (metric, (unit, label)) in zip(axes, METRICS.items(), strict=True):
-        for ax, budget in zip(row, ("epochs", "steps"), strict=True):
-            together = with_budget(full_size[full_size.metric == metric], budget)
-            together = together.set_index("fraction").value.sort_index()
-            for fraction, alone in with_budget(study, budget).groupby("fraction"):
-                x = fractions.index(fraction)
-                colour = style(fraction)["color"]
-                lines = {f"{part}props": {"color": colour} for part in ("box", "whisker", "median")}
-                outliers = {"marker": ".", "mec": colour}
-                ax.boxplot(
-                    unit * alone[metric],
-                    positions=[x],
-                    widths=0.6,
-                    showcaps=False,
-                    flierprops=outliers,
-                    **lines,
-                )
-                ax.plot(x, unit * together[fraction], "*", color=colour, markersize=11)
-            ax.axhline(unit * together[1], color="black", linewidth=0.6, linestyle="--")
-            axes[0, int(budget == "steps")].set_title(f"Equal {budget}", fontsize=10)
-        row[0].set_ylabel(label)
-    for ax in axes[-1]:
-        ticks = ["deep" if f == 1 else f"{f:g}".removeprefix("0") for f in fractions]
-        ax.set_xticks(range(len(ticks)), ticks)
-        ax.set_xlabel("Unique fraction")
-    figure.suptitle(name.replace("\n", ", "), fontsize=11)
+for study in every_study.studies:
+    figure, axes = panels(2, 2, height=5.4, sharex="col", sharey="row")
+    for (top, bottom), budget in zip(axes.T, ("epochs", "steps"), strict=True):
+        arms = [*study.family("bootstrap", budget), DEEP]
+        plots.boxes(top, study, "accuracy", arms)
+        plots.boxes(bottom, study, "ece", arms)
+        title(top, f"Equal {budget}")
+    for ax in axes.flat:
+        ax.label_outer()
+    figure.suptitle(study_name(study), fontsize=11)
 
-    data, folder = study.dataset.iloc[0], study.folder.iloc[0]
-    place = list(networks[networks.dataset == data].folder.unique()).index(folder)
+    place = [each for each in every_study.studies if each.name == study.name].index(study)
     page.figure(
         figure,
-        ("2" if data == "cifar100" else "1") + ["", *"bcde"][place],
-        finding=FINDINGS.get(folder, ""),
+        ("2" if study.name == "cifar100" else "1") + ["", *"bcde"][place],
+        finding=FINDINGS.get(folder(study), ""),
         alt="""Box plots of single networks' accuracy and calibration error at each unique fraction,
             with a star for their ensemble.""",
         caption="""A box holds the single networks, and a star is their ensemble. The dashed line is
             the deep ensemble. [ECE](../book/glossary.md#ece) is how far confidence is from
-            accuracy; lower is better. A missing box has not been trained yet.""",
-        rows=study,
+            accuracy; lower is better. A fraction left out has not been trained yet.""",
+        rows=networks[networks.folder == folder(study)],
         tables=["members", "ensembles"],
     )
 

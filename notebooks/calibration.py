@@ -20,15 +20,14 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-import numpy as np
-
-from bootlib.notebook import Page, legend, only, panels, points, style, with_budget
+from bootlib.members import CLASSIC, DEEP
+from bootlib.notebook import Page, folder, legend, only, panels, plots, points, title, with_budget
 from bootlib.report import claims
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("paper", ["cifar100"])
 study = tables.studies[0]
-largest = f"folder == '{tables['ensembles'].folder.iloc[0]}'"
+largest = f"folder == '{folder(study)}'"
 ensembles = with_budget(tables["ensembles"].query(largest), "epochs")
 
 if page.has_findings:
@@ -61,28 +60,17 @@ if page.has_findings:
 
 # %% tags=["hide-input"]
 TITLES = {
-    "ece": "ECE",
-    "gap": "Confidence − accuracy",
+    "ece": "All predictions together",
+    "gap": "Too sure, above 0",
     "class_ece": "By class, top probability",
-    "sce": "By class, all\nprobabilities (SCE)",
-    "tace": "By class, probabilities\nabove 0.01 (TACE)",
+    "sce": "By class, all probabilities",
+    "tace": "By class, probabilities\nabove 0.01",
 }
-floors = tables["floors"].query(largest).query("fraction == 0.632")
+arms = study.family("bootstrap", "epochs")
 figure, axes = panels(3, 2, height=7.2)
-for ax, (metric, title) in zip(axes.flat, TITLES.items(), strict=False):
-    for fraction, own in ensembles[ensembles.metric == metric].groupby("fraction"):
-        ax.plot(own["size"], own.value, **style(fraction))
-    if metric == "gap":
-        ax.axhline(0, color="black", linewidth=0.8)
-    else:
-        floor = floors[floors.metric == metric]
-        ax.plot(floor["size"], floor.value, ":", color="0.4", label="if calibrated")
-        ax.set_ylim(bottom=0)
-    ax.set_title(title, fontsize=10)
-    ax.set(xlabel="Members", xticks=own["size"])
-axes[0, 0].set(ylim=(0.008, 0.6), yscale="log")
-axes[0, 0].set_yticks([0.01, 0.03, 0.1, 0.3], ["0.01", "0.03", "0.1", "0.3"])
-axes[0, 0].minorticks_off()
+for ax, (metric, text) in zip(axes.flat, TITLES.items(), strict=False):
+    plots.by_size(ax, study, metric, arms, floors=[CLASSIC])
+    title(ax, text)
 axes[-1, -1].remove()
 legend(figure, title="Unique fraction, at equal epochs")
 page.figure(
@@ -106,6 +94,7 @@ if page.has_findings:
     assert (verdicts["epochs"][["C7a", "C7b", "C7c", "C7d", "C7e"]] == "supported").all()
     assert verdicts["steps", "C7e"] == "not resolved"
     measured = only(ensembles, "metric == 'class_ece' and fraction == 0.632 and size == 10").value
+    floors = tables["floors"].query(largest).query("fraction == 0.632")
     if_calibrated = only(floors, "metric == 'class_ece' and size == 10").value
     assert if_calibrated > 0.75 * measured
     page.text(f"""
@@ -125,28 +114,21 @@ if page.has_findings:
 # next figure splits the predictions by their confidence, to show which it is.
 
 # %% tags=["hide-input"]
-bins = tables["reliability"].query(largest)
-figure, (axes,) = panels(1, 2, height=3.3, sharey=True)
-sizes = {1: ":", 2: "--", study.members: "-"}
-for ax, (fraction, own) in zip(axes, bins.groupby("fraction"), strict=True):
-    for size, dashes in sizes.items():
-        curve = own[own["size"] == size]
-        curve = curve[curve["count"] >= curve["count"].sum() / 200]  # emptier bins are noise
-        excess = curve.confidence - curve.accuracy
-        ax.plot(curve.confidence, excess, dashes, color=style(fraction)["color"], label=str(size))
-    ax.axhline(0, color="0.5", linewidth=0.8)
-    ax.set_title("Deep ensemble" if fraction == 1 else "Classic bootstrap", fontsize=10)
-    ax.set_xlabel("Confidence")
-axes[0].set_ylabel("Confidence − accuracy")
-legend(figure, title="Members")
+figure, ((left, right),) = panels(1, 2, height=3.3, sharey=True)
+plots.reliability(left, study, CLASSIC)
+plots.reliability(right, study, DEEP)
+title(left, "Classic bootstrap")
+title(right, "Deep ensemble")
+right.label_outer()
+legend(figure, columns=2)
 page.figure(
     figure,
     "5b",
     finding="One network is too sure of itself, and ten are not sure enough.",
-    alt="Reliability curves of the classic bootstrap and the deep ensemble, at three sizes.",
+    alt="Reliability curves of the classic bootstrap and the deep ensemble, at up to four sizes.",
     caption="""Above 0 the predictions are overconfident, and below it underconfident; the paper
         draws the opposite sign. Bins with under 0.5% of the test images are left out.""",
-    rows=bins,
+    rows=ensembles,
     tables=["reliability"],
 )
 
@@ -158,13 +140,8 @@ page.figure(
 # as $f$ nears 1.
 
 # %% tags=["hide-input"]
-networks = with_budget(tables["members"].query(largest), "epochs").query("fraction < 1")
 figure, ((ax,),) = panels(1, 1, height=2.6)
-fractions = np.linspace(0.6, 0.992, 100)
-ax.plot(fractions, -np.log(1 - fractions), color="0.6", linewidth=1)
-for fraction, draws in networks.groupby("fraction").draws.mean().items():
-    ax.plot(fraction, draws / study.manifest["train_images"], **style(fraction) | {"markersize": 7})
-ax.set(xlabel="Unique fraction", ylabel="Draws per image", ylim=(0, None))
+plots.draws(ax, study, arms)
 page.figure(
     figure,
     "5c",
@@ -172,11 +149,12 @@ page.figure(
     alt="""The measured number of draws at five unique fractions, on a curve that rises ever more
         steeply.""",
     caption="The markers are our samples, and the line is the formula.",
-    rows=networks,
+    rows=ensembles,
     tables=["members"],
 )
 
 if page.has_findings:
+    draws = study.rows("members", fraction=0.99).query("scheme == 'bootstrap'").draws.mean()
     assert round(draws / study.manifest["train_images"], 1) == 4.6
 else:
     page.verdicts(figure=5)

@@ -20,7 +20,7 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-from bootlib.notebook import Page, legend, only, panels, points, style
+from bootlib.notebook import Page, folder, legend, only, panels, plots, points, study_name, title
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("paper", ["cifar10", "cifar100"])
@@ -45,26 +45,15 @@ if page.has_findings:
 # member takes its share of the images *without replacement*, once each.
 
 # %% tags=["hide-input"]
-LABELS = {"accuracy": "Accuracy (%)", "nll": "NLL", "brier": "Brier score", "ece": "ECE"}
-rows = tables["ensembles"].query("scheme != 'bootstrap'")
-if len(subsampled := rows.query("scheme == 'subsample'")):  # an unfinished study may have none
-    rows = rows[rows.folder.isin(subsampled.folder)]
-studies = rows.groupby("study", sort=False)
-figure, axes = panels(len(LABELS), len(studies), height=8.2, sharex=True)
-for (name, study), column in zip(studies, axes.T, strict=True):
-    for fraction, own in study.groupby("fraction"):
-        curves = own.pivot(index="size", columns="metric", values="value")
-        curves["accuracy"] *= 100
-        line = style(fraction)
-        if fraction < 1:
-            line |= {"mfc": "white", "linestyle": "--", "label": f"{fraction:g}"}
-        for ax, metric in zip(column, LABELS, strict=True):
-            ax.plot(curves[metric], **line)
-    column[0].set_title(name, fontsize=10)
-    column[-1].set(xlabel="Members", xticks=curves.index)
-for ax, label in zip(axes[:, 0], LABELS.values(), strict=True):
-    ax.set_ylabel(label)
+# An unfinished study may have no such ensemble yet.
+studies = [study for study in tables.studies if study.family("subsample")] or tables.studies
+figure, axes = panels(2 * len(studies), 2, height=1 + 3.5 * len(studies), sharex=True)
+for study, four in zip(studies, axes.reshape(-1, 4), strict=True):
+    for ax, metric in zip(four, ("accuracy", "ece", "nll", "brier"), strict=True):
+        plots.by_size(ax, study, metric, study.family("subsample"))
+    title(four[0], study_name(study), loc="left")
 legend(figure, title="Share of the images, without repeats")
+ensembles = tables["ensembles"]
 page.figure(
     figure,
     "6",
@@ -75,7 +64,7 @@ page.figure(
         score](../book/glossary.md#nll-and-brier-score), and for [ECE](../book/glossary.md#ece).
         Every network passes over its sample equally often, so a smaller share also trains for less
         time.""",
-    rows=rows,
+    rows=ensembles[ensembles.folder.isin(map(folder, studies))],
     tables=["ensembles"],
 )
 

@@ -20,12 +20,12 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-from bootlib.notebook import Page, estimate, legend, only, panels, style, with_budget
+from bootlib.notebook import Page, estimate, legend, only, panels, plots, study_name, title
 from bootlib.report import claims
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("paper")
-ensembles = tables["ensembles"]
+studies = tables.studies
 
 if page.has_findings:
     gaps = tables["differences"].query(
@@ -64,19 +64,12 @@ if page.has_findings:
 
 # %% tags=["hide-input"]
 def draw(budget, number, finding):
-    rows = with_budget(ensembles, budget)
-    studies = rows.groupby("study", sort=False)
     figure, axes = panels(len(studies), 2, height=1 + 1.7 * len(studies), sharex=True)
-    for (name, study), (left, right) in zip(studies, axes, strict=True):
-        for fraction, own in study.groupby("fraction"):
-            curves = own.pivot(index="size", columns="metric", values="value")
-            left.plot(curves.nll, **style(fraction))
-            right.plot(curves.brier, **style(fraction))
-        left.set_title(name.replace("\n", ", "), loc="left", fontsize=10)
-        left.set_ylabel("NLL")
-        right.set_ylabel("Brier score")
-    for ax in axes[-1]:
-        ax.set(xlabel="Members", xticks=curves.index)
+    for study, (left, right) in zip(studies, axes, strict=True):
+        arms = study.family("bootstrap", budget)
+        plots.by_size(left, study, "nll", arms)
+        plots.by_size(right, study, "brier", arms)
+        title(left, study_name(study), loc="left")
     legend(figure, title=f"Unique fraction, at equal {budget}")
     page.figure(
         figure,
@@ -88,7 +81,7 @@ def draw(budget, number, finding):
             images in each member's sample. Training is at [equal
             {budget}](../book/glossary.md#equal-epochs-and-equal-steps). A missing line has not been
             trained yet.""",
-        rows=rows,
+        rows=tables["ensembles"],
         tables=["ensembles"],
     )
 

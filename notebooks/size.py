@@ -20,11 +20,22 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-from bootlib.notebook import Page, legend, only, panels, points, style, with_budget
+from bootlib.notebook import (
+    Page,
+    legend,
+    only,
+    panels,
+    plots,
+    points,
+    study_name,
+    title,
+    with_budget,
+)
 from bootlib.report import claims
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("paper")
+studies = tables.studies
 ensembles = tables["ensembles"]
 gains = tables["differences"].query("metric == 'accuracy' and against == 'deep'")
 
@@ -46,20 +57,12 @@ if page.has_findings:
     assert (by_size[10] > by_size[1]).all()
 
 # %% tags=["hide-input"]
-rows = with_budget(ensembles, "epochs")
-studies = rows.groupby("study", sort=False)
 figure, axes = panels(len(studies), 2, height=1 + 1.9 * len(studies), sharex=True)
-for (name, study), (left, right) in zip(studies, axes, strict=True):
-    for fraction, own in study.groupby("fraction"):
-        curves = own.pivot(index="size", columns="metric", values="value")
-        left.plot(100 * curves.accuracy, **style(fraction))
-        right.plot(curves.ece, **style(fraction))
-    left.set_title(name.replace("\n", ", "), loc="left", fontsize=10)
-    left.set_ylabel("Accuracy (%)")
-    right.set_ylabel("ECE")
-    right.set_ylim(bottom=0)
-for ax in axes[-1]:
-    ax.set(xlabel="Members", xticks=curves.index)
+for study, (left, right) in zip(studies, axes, strict=True):
+    arms = study.family("bootstrap", "epochs")
+    plots.by_size(left, study, "accuracy", arms)
+    plots.by_size(right, study, "ece", arms)
+    title(left, study_name(study), loc="left")
 legend(figure, title="Unique fraction, at equal epochs")
 page.figure(
     figure,
@@ -72,7 +75,7 @@ page.figure(
         epochs](../book/glossary.md#equal-epochs-and-equal-steps), as here and in the paper's
         text, a larger fraction also trains longer. [ECE](../book/glossary.md#ece) is the
         calibration error; lower is better. A missing line has not been trained yet.""",
-    rows=rows,
+    rows=ensembles,
     tables=["ensembles"],
 )
 
@@ -85,19 +88,12 @@ page.figure(
 
 # %% tags=["hide-input"]
 rows = with_budget(gains, "steps")
-studies = rows.groupby("study", sort=False)
 figure, axes = panels(len(studies), 1, height=1 + 1.6 * len(studies), sharex=True)
-for (name, study), (ax,) in zip(studies, axes, strict=True):
-    for fraction, own in study.groupby("fraction"):
-        ax.plot(own["size"], 100 * own.value, **style(fraction))
-        if fraction in (0.632, 0.99):  # five bands would hide each other
-            colour = style(fraction)["color"]
-            ax.fill_between(
-                own["size"], 100 * own.low, 100 * own.high, color=colour, alpha=0.15, lw=0
-            )
-    ax.axhline(0, color="black", linewidth=0.8)
-    ax.set_title(name.replace("\n", ", "), loc="left", fontsize=10)
-ax.set(xlabel="Members", xticks=own["size"])
+for study, (ax,) in zip(studies, axes, strict=True):
+    arms = study.family("bootstrap", "steps")
+    plots.minus_deep(ax, study, "accuracy", arms, bands=(0.632, 0.99))  # five would hide each other
+    title(ax, study_name(study), loc="left")
+    ax.set_ylabel("")
 figure.supylabel("Accuracy minus the deep ensemble's (points)", fontsize=10)
 legend(figure, title="Unique fraction, at equal steps")
 page.figure(

@@ -1,10 +1,11 @@
 """What the notebooks call: parameters and tables in, figures and text out. Needs IPython."""
 
-from bootlib.notebook.drawing import LEARNERS, WIN_COLOURS, arm_name, legend, panels, style
+from bootlib.notebook.drawing import LEARNERS, WIN_COLOURS, arm_name, legend, panels, style, title
 from bootlib.notebook.numbers import estimate, points, span
 from bootlib.notebook.page import Page, show
 from bootlib.notebook.parameters import check_parameters, command
-from bootlib.notebook.tables import only, with_budget
+from bootlib.notebook.tables import folder, only, study_name, with_budget
+from bootlib.report import plots
 
 __all__ = [
     "LEARNERS",
@@ -14,12 +15,16 @@ __all__ = [
     "check_parameters",
     "command",
     "estimate",
+    "folder",
     "legend",
     "only",
     "panels",
+    "plots",
     "points",
     "show",
     "span",
+    "study_name",
     "style",
+    "title",
     "with_budget",
 ]

@@ -14,7 +14,7 @@ SYMBOLS = {0.632: "circle", 0.7: "square", 0.8: "triangle-up", 0.9: "triangle-do
 
 def study(results: Results) -> dict[str, Any]:
     folder = tables.folder(results)
-    name = tables.label(results).replace("\n", ", ")
+    name = tables.study_name(results)
     note = ""
     if results.is_smoke:
         note = "Smoke run, not evidence."

@@ -16,6 +16,8 @@ from bootlib.recipes import SCALES
 
 # It stands beside the shipped tables, so that a copy of them is known for the book's too.
 WRITTEN_FOR = "written_for.txt"
+# Their studies have the same images as those at `full` scale, so a label names them.
+LARGER_NETWORKS = {"fastnet": "larger network", "wrn-28-10": "Wide ResNet"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,13 @@ def label(study: Results) -> str:
     title = catalogue.title(study.name)
     if study.noun != "image":
         return title
+    if network := LARGER_NETWORKS.get(study.manifest["recipe"]["model"]):
+        title += f", {network}"
     return f"{title}\n{study.manifest['train_images']:,} images"
+
+
+def study_name(study: Results) -> str:
+    return label(study).replace("\n", ", ")
 
 
 def find(chapter: str, names: Sequence[str], scale: str | None = None) -> list[Results]:

@@ -6,14 +6,12 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.lines import Line2D
 
 from bootlib.analysis.results import Results
-from bootlib.members import Arm
+from bootlib.members import CLASSIC, Arm
 from bootlib.report.wording import METRICS
 
 # Okabe and Ito's palette, which holds for the common kinds of colour blindness.
@@ -34,6 +32,17 @@ def colour(arm: Any) -> str:
     return COLOURS.get(arm.fraction, OTHER)
 
 
+def style(fraction: float) -> dict[str, Any]:
+    """The colour, marker and name of the ensemble with this unique fraction; 1 is the deep one."""
+    names = {1: "deep ensemble", CLASSIC.fraction: "classic bootstrap (0.632)"}
+    return {
+        "color": "black" if fraction == 1 else COLOURS[fraction],
+        "marker": MARKERS[fraction],
+        "markersize": 4,
+        "label": names.get(fraction, f"{fraction:g}"),
+    }
+
+
 def styles(arms: Iterable[Arm]) -> dict[Arm, dict[str, Any]]:
     """A line's style for each arm, no two alike. The paper's fractions keep the book's."""
     spares = zip(itertools.cycle(SPARE_COLOURS), itertools.cycle(SPARE_MARKERS))
@@ -42,12 +51,12 @@ def styles(arms: Iterable[Arm]) -> dict[Arm, dict[str, Any]]:
         is_the_papers = arm.scheme in ("full", "bootstrap", "subsample") and arm.fraction in MARKERS
         shade, marker = (colour(arm), MARKERS[arm.fraction]) if is_the_papers else next(spares)
         dashes = "--" if arm.scheme == "subsample" else "-"
-        style = {"color": shade, "marker": marker, "linestyle": dashes}
-        if style in found.values():  # the same sample at another budget
-            style["markerfacecolor"] = "white"
-        if style in found.values():
-            style["color"], style["marker"] = next(spares)
-        found[arm] = style
+        look = {"color": shade, "marker": marker, "linestyle": dashes}
+        if look in found.values():  # the same sample at another budget
+            look["markerfacecolor"] = "white"
+        if look in found.values():
+            look["color"], look["marker"] = next(spares)
+        found[arm] = look
     return found
 
 
@@ -99,6 +108,9 @@ def panels(rows: int, columns: int, height: float, **sharing: Any) -> tuple[Figu
     axes = figure.subplots(rows, columns, squeeze=False, **sharing)
     for ax in axes.flat:
         _plain(ax)
+    if sharing.get("sharex") is True:
+        for ax in axes[:-1].flat:
+            ax.xaxis.label.set_visible(False)  # as its ticks' labels are
     return figure, axes
 
 
@@ -108,35 +120,32 @@ def _plain(ax: Axes) -> None:
     ax.set_axisbelow(True)
 
 
-def name(ax: Axes, title: str, x: str, y: str) -> None:
-    ax.set_title(title, fontsize=10, parse_math=False)
-    ax.set(xlabel=x, ylabel=y)
+def title(ax: Axes, text: str, **look: Any) -> None:
+    ax.set_title(text, fontsize=10, parse_math=False, **look)
 
 
-def key(text: str, **style: Any) -> Line2D:
-    style.setdefault("color", "0.3")
-    return Line2D([], [], label=text, **style)
+def key(ax: Axes, text: str, **look: Any) -> None:
+    """An entry in the legend, for what has no line of its own."""
+    look.setdefault("color", "0.3")
+    ax.plot([], [], label=text, **look)
 
 
-def legend(axes: list[Axes], keys: Iterable[Line2D], columns: int = 4) -> None:
-    """Above the panels, where it covers no data."""
-    panels = axes[0].figure
-    assert panels
-    panels.legend(
-        handles=list(keys), loc="outside upper center", ncols=columns, frameon=False, fontsize=9
+def legend(figure: Figure | SubFigure, columns: int = 3, title: str | None = None) -> None:
+    """One key for each label in any panel, above them all."""
+    keys: dict[str, Any] = {}
+    found = [ax.get_legend_handles_labels() for ax in figure.axes]
+    # The fullest panel sets the order, since another may lack some arms.
+    for handles, labels in sorted(found, key=lambda each: -len(each[1])):
+        keys.update(zip(labels, handles, strict=True))
+    figure.legend(
+        keys.values(), keys, loc="outside upper center", ncols=columns, title=title, frameon=False
     )
 
 
-def dot(ax: Axes, x: float, row: Any, factor: float = 1, **style: Any) -> None:
-    style.setdefault("marker", "o")
+def dot(ax: Axes, x: float, row: Any, factor: float = 1, **look: Any) -> None:
+    look.setdefault("marker", "o")
     ax.vlines(x, factor * row.low, factor * row.high, color=colour(row))
-    ax.plot(x, factor * row.value, color=colour(row), **style)
-
-
-def band(ax: Axes, rows: pd.DataFrame, x: str, shade: str, factor: float = 1, **style: Any) -> None:
-    """A line through the rows' values, in a band of their intervals."""
-    ax.plot(rows[x], factor * rows.value, color=shade, **style)
-    ax.fill_between(rows[x], factor * rows.low, factor * rows.high, color=shade, alpha=0.15, lw=0)
+    ax.plot(x, factor * row.value, color=colour(row), **look)
 
 
 def zero(ax: Axes) -> None:
