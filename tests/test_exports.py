@@ -172,21 +172,32 @@ def test_an_estimator_that_changed_under_the_same_recipe_is_never_joined(bootlib
     (tmp_path / "depth").write_text("1")
     assert bootlib("study --model m.py:Tree --fraction 0.7 --folds 2 --out out") == 0
 
+    before = exported()["members"]
+    (tmp_path / "depth").write_text("4")
+    every_arm = "--model m.py:Tree --fraction 0.7 --folds 2 --store third"
+    assert bootlib(f"study {every_arm}") == bootlib(f"export {every_arm} --out out") == 0
+    assert "are kept in" in capsys.readouterr().err
+    assert Results.load("out/laptop/houses.csv/replaced-1")["members"].equals(before)
+    assert not exported()["members"].rmse.equals(before.rmse)
 
-def test_the_same_arms_of_another_study_replace_the_tables_and_a_copy_is_kept(bootlib):
+
+def test_the_same_arms_of_another_study_replace_the_tables_and_a_copy_is_kept(bootlib, tmp_path):
     for seed in (0, 1):
         assert bootlib(f"study --fraction 0.7 --seed {seed}") == 0
         assert bootlib(f"export --fraction 0.7 --seed {seed} --out out") == 0
     old = Results.load("out/laptop/houses.csv/replaced-1")
     assert (old.manifest["seed"], exported().manifest["seed"]) == (0, 1)
     assert len(old.summaries) == 2 and old.summaries != exported().summaries
+    assert not (tmp_path / "out/laptop/houses.csv/replaced-2").exists()
 
 
 @pytest.mark.parametrize(
     ("field", "value"),
     [("precision", ["bfloat16"]), ("blocks", "0"), ("versions", [{"trainer": 0}])],
 )
-def test_arms_that_were_trained_or_pooled_otherwise_are_never_joined(field, value, tmp_path):
+def test_arms_trained_or_pooled_otherwise_never_join_and_replace_with_a_copy(
+    field, value, tmp_path
+):
     study = Study(houses(), target="price", model="tree", members=2, device="cpu")
     study.train(DEEP, CLASSIC)
     exports.add(study, study.tabulate([DEEP]), tmp_path / "out")
@@ -194,6 +205,16 @@ def test_arms_that_were_trained_or_pooled_otherwise_are_never_joined(field, valu
     other.manifest[field] = value
     with pytest.raises(BootlibError, match="holds another study"):
         exports.add(study, other, tmp_path / "out")
+
+    exports.add(study, study.tabulate([DEEP]), tmp_path / "out")
+    assert not list(tmp_path.glob("out/replaced-*"))  # nothing stood in its way
+    before = contents(tmp_path / "out")
+    both = study.tabulate([DEEP, CLASSIC])
+    both.manifest[field] = value
+    exports.add(study, both, tmp_path / "out")
+    assert Results.load(tmp_path / "out").manifest[field] == value
+    (copy,) = tmp_path.glob("out/replaced-*")
+    assert contents(copy) == before
 
 
 def test_one_command_trains_what_the_folder_lacks_whatever_became_of_the_store(
