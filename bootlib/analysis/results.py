@@ -259,13 +259,15 @@ def root() -> Path:
     return Path(os.environ.get("BOOTLIB_RESULTS") or SHIPPED)
 
 
+def folders(dataset: str, table: str, scale: str | None = None) -> list[Path]:
+    """The data set's with this table, the largest first. A smoke run counts only if it is alone."""
+    scales = [inputs.choice("scale", scale, SCALES)] if scale else reversed(SCALES)
+    paths = [root() / each / dataset for each in scales]
+    held = [path for path in paths if disk.exists(path, table)]
+    return [path for path in held if path.parent.name != "smoke"] or held
+
+
 def find(dataset: str, scale: str | None = None, table: str = "ensembles") -> Results | None:
     """The data set's results that hold this table, at the given scale or else the largest."""
-    scales = list(reversed(SCALES))
-    if scale:
-        scales = [inputs.choice("scale", scale, SCALES)]
-    for candidate in scales:
-        folder = root() / candidate / dataset
-        if disk.exists(folder, table):
-            return Results.load(folder)
-    return None
+    held = folders(dataset, table, scale)
+    return Results.load(held[0]) if held else None

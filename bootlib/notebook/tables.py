@@ -6,13 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from bootlib import inputs
-from bootlib.analysis import folder as disk
 from bootlib.analysis import results
 from bootlib.analysis.results import Results
 from bootlib.data import catalogue
 from bootlib.members import CLASSIC
-from bootlib.recipes import SCALES
 
 # It stands beside the shipped tables, so that a copy of them is known for the book's too.
 WRITTEN_FOR = "written_for.txt"
@@ -67,7 +64,7 @@ def find(chapter: str, names: Sequence[str], scale: str | None = None) -> list[R
     described = _written_for(table)
     found = []
     for name in names:
-        held = _folders(name, table, scale)
+        held = results.folders(name, table, scale)
         chosen = [path for path in held if path in described] or held
         if chapter == "paper":
             studies = [Results.load(path) for path in chosen]
@@ -85,15 +82,7 @@ def everywhere(chapter: str, names: Sequence[str] = (), scale: str | None = None
     """Every image study with the chapter's tables, finished or not, and described or not."""
     table = _main_table(chapter)
     names = names or [*catalogue.PAPER, "fashion_sample"]
-    return [Results.load(path) for name in names for path in _folders(name, table, scale)]
-
-
-def _folders(name: str, table: str, scale: str | None = None) -> list[Path]:
-    """Those with this table, the largest first. A smoke run counts only if it is alone."""
-    scales = [inputs.choice("scale", scale, SCALES)] if scale else reversed(SCALES)
-    paths = [results.root() / each / name for each in scales]
-    held = [path for path in paths if disk.exists(path, table)]
-    return [path for path in held if path.parent.name != "smoke"] or held
+    return [Results.load(path) for name in names for path in results.folders(name, table, scale)]
 
 
 def _written_for(table: str) -> set[Path]:
