@@ -10,7 +10,7 @@ import pandas as pd
 
 from bootlib import Arm, Study, metrics
 
-SCORES = {"accuracy": metrics.accuracy, "nll": metrics.nll, "ece": metrics.ece}
+MEASURES = {"accuracy": metrics.accuracy, "nll": metrics.nll, "ece": metrics.ece}
 
 
 def member_scores(dataset, scale, members, precision):
@@ -19,7 +19,7 @@ def member_scores(dataset, scale, members, precision):
     probs, _ = study.predictions(Arm(), "validation")
     labels = study.data.validation.y
     return pd.DataFrame(
-        {name: [score(member, labels) for member in probs] for name, score in SCORES.items()}
+        {name: [score(member, labels) for member in probs] for name, score in MEASURES.items()}
     )
 
 

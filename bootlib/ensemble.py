@@ -140,8 +140,8 @@ class Ensemble:
         predictions = np.array([predict(self._input(examples)) for predict in self._members])
         if examples.is_empty is None or not examples.is_empty.any():
             return predictions
-        members, _, outputs = predictions.shape
-        for_every_row = np.full((members, len(examples.ids), outputs), np.nan)
+        members, _, width = predictions.shape
+        for_every_row = np.full((members, len(examples.ids), width), np.nan)
         for_every_row[:, ~examples.is_empty] = predictions
         return for_every_row
 
@@ -167,17 +167,17 @@ class Ensemble:
         known = plan.data.test[:CHECKED_EXAMPLES]
         revived = []
         for member, stored in zip(plan.members_of(self._arm), plan.stored(self._arm), strict=True):
-            outputs = self._learner.revive(member, stored.arrays)
+            forward = self._learner.revive(member, stored.arrays)
             expected = stored.outputs("test")
             allowed = TOLERANCE * np.ptp(expected) + 1e-6 * np.abs(expected).max()
-            found = outputs(self._input(known))
+            found = forward(self._input(known))
             if np.abs(found - expected[:CHECKED_EXAMPLES]).max() > allowed:
                 raise BootlibError(
                     f"{member} no longer gives its stored predictions. The model or a library has "
                     f"changed since it was trained (with {stored.record['versions']}), or it "
                     "draws unseeded random numbers. Train it again in another store."
                 )
-            revived.append(_composed(stored.as_predictions, outputs))
+            revived.append(_composed(stored.as_predictions, forward))
         return revived
 
 

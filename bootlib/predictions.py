@@ -80,8 +80,8 @@ class _Given:
     @property
     def shape(self) -> tuple[int, ...]:
         """Of what `read` gives for all the examples."""
-        members, examples, outputs = self.values.shape
-        return members, examples, outputs + (self.variances is not None)
+        members, examples, width = self.values.shape
+        return members, examples, width + (self.variances is not None)
 
     def read(self, rows: slice) -> np.ndarray:
         if self.kind == "logits":
@@ -175,10 +175,10 @@ def _column(name: str, given: Any, examples: int) -> np.ndarray:
 
 
 def _check_pairing(first: _Given, second: _Given) -> None:
-    same_outputs = first.values.shape[2] == second.values.shape[2]
+    same_width = first.values.shape[2] == second.values.shape[2]
     # One file may hold the targets in single precision.
     same_targets = first.y.shape == second.y.shape and np.allclose(first.y, second.y, 1e-6, 0)
-    if not (same_outputs and same_targets):
+    if not (same_width and same_targets):
         raise BootlibError(
             "The two ensembles' labels or classes differ. "
             "Pairing needs the same examples in one order."

@@ -18,8 +18,8 @@ Reader = Callable[[slice], np.ndarray]
 
 
 def chunks(shape: tuple[int, ...]) -> list[slice]:
-    members, examples, outputs = shape
-    step = max(CHUNK_VALUES // (max(members, 10) * outputs), 1)  # ten ensembles are held at once
+    members, examples, width = shape
+    step = max(CHUNK_VALUES // (max(members, 10) * width), 1)  # ten ensembles are held at once
     return [slice(start, start + step) for start in range(0, examples, step)]
 
 
@@ -38,12 +38,12 @@ def curve(
 def _ensembles(
     read: Reader, shape: tuple[int, ...], y: np.ndarray, size: int
 ) -> Iterator[np.ndarray]:
-    members, examples, outputs = shape
+    members, examples, width = shape
     design = intervals.subsets(members, size) / size
-    together = max(outputs, 10)  # many classes are slow to read again, and small once condensed
+    together = max(width, 10)  # many classes are slow to read again, and small once condensed
     for start in range(0, len(design), together):
         weights = design[start : start + together]
-        kept = np.empty((len(weights), examples, outputs if scoring.is_regression(y) else 4))
+        kept = np.empty((len(weights), examples, width if scoring.is_regression(y) else 4))
         for rows in chunks(shape):
             kept[:, rows] = _condensed(weights, read(rows), y[rows])
         yield from kept

@@ -16,7 +16,7 @@ from bootlib.members import CLASSIC, DEEP, Arm, Record, family
 
 Row = dict[str, Any]
 Rows = dict[str, list[Row]]  # by table
-Tables = dict[str, pd.DataFrame]
+Frames = dict[str, pd.DataFrame]
 ARM_COLUMNS = ["scheme", "fraction", "budget"]
 REPLICATION = ("members", "ensembles", "reliability", "floors", "differences")
 AGAINST = (
@@ -51,7 +51,7 @@ class Scored:
     summary: bytes
 
 
-def build(arms: Iterable[Trained], test: Split) -> Tables:
+def build(arms: Iterable[Trained], test: Split) -> Frames:
     return assemble(score(arms, test))
 
 
@@ -61,7 +61,7 @@ def score(arms: Iterable[Trained], test: Split, processes: int = 1) -> list[Scor
     return parallel(joblib.delayed(_one_arm)(trained, test.y, test.units) for trained in arms)
 
 
-def assemble(scored: list[Scored]) -> Tables:
+def assemble(scored: list[Scored]) -> Frames:
     arms = [each.arm for each in scored]
     parts: dict[str, list[pd.DataFrame]] = {name: [] for name in REPLICATION}
     for each in scored:
@@ -82,10 +82,10 @@ def between_arms(arms: list[Arm], known: Mapping[str, bytes]) -> Iterator[Row]:
             yield asdict(arm) | row
 
 
-def in_order(parts: Mapping[str, list[pd.DataFrame]], arms: list[Arm]) -> Tables:
+def in_order(parts: Mapping[str, list[pd.DataFrame]], arms: list[Arm]) -> Frames:
     """Each table from its parts, with the arms in this order. Of two like rows, the last stays."""
     places = {str(arm): place for place, arm in enumerate(arms)}
-    made: Tables = {}
+    made: Frames = {}
     for name, pieces in parts.items():
         pieces = [_with_shared_init(piece) for piece in pieces if len(piece)]
         if not pieces:

@@ -42,7 +42,7 @@ class Ensembles:
     def risk(self, sets: np.ndarray) -> float:
         return float(self.risks[sets].mean())
 
-    def variance(self, sets: np.ndarray) -> float:
+    def variance_over_sets(self, sets: np.ndarray) -> float:
         return float(self.means[sets].var(0, ddof=1).sum(-1).mean() - self.noise[sets].mean())
 
 
@@ -53,14 +53,14 @@ def account(deep: Ensembles, smaller: Ensembles, bagged: Ensembles) -> dict[str,
     """
 
     def statistics(sets: np.ndarray) -> dict[str, float]:
-        risk, variance = deep.risk(sets), smaller.variance(sets)
+        risk, variance = deep.risk(sets), smaller.variance_over_sets(sets)
         amounts = {
             "cost": smaller.risk(sets) - risk,
-            "gain": variance - bagged.variance(sets),
+            "gain": variance - bagged.variance_over_sets(sets),
             "gap": bagged.risk(sets) - risk,
         }
         shares = {f"{name}_share": amount / risk for name, amount in amounts.items()}
-        rho = bagged.variance(sets) / variance
+        rho = bagged.variance_over_sets(sets) / variance
         return {"rho": rho, "risk": risk, "variance": variance} | amounts | shares
 
     return over_sets.jackknife(statistics, len(deep.risks))

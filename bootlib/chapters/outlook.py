@@ -59,7 +59,7 @@ def predicted(plan: Plan, split: str) -> Row:
     # With as many members as the plan's, an ensemble keeps that much of the seeds' noise.
     seeds = ensembles.noise.mean() * on_halves.shape[1] / plan.members
     cost = ensembles.risks.mean() + seeds - risk
-    over_sets = np.mean([ensembles.variance(pair) for pair in pairs])
+    over_sets = np.mean([ensembles.variance_over_sets(pair) for pair in pairs])
     rho = RHO["network" if plan.recipe.is_mlp else plan.recipe.model]
     gain = (1 - 1 / plan.members) * (1 - rho) * over_sets
     return {"rho": rho, "cost": cost / risk, "gain": gain / risk, "forecast": (cost - gain) / risk}

@@ -87,13 +87,13 @@ def settings(train_size: int, epochs: float, is_smoke: bool = False) -> list[tup
 
 def plans(study: Study) -> list[Plan]:
     found = []
-    for size, epochs in settings(len(study.data.train), study.recipe.epochs, study.is_smoke):
-        is_usual = (size, epochs) == (len(study.data.train), study.recipe.epochs)
+    for train_size, epochs in settings(len(study.data.train), study.recipe.epochs, study.is_smoke):
+        is_usual = (train_size, epochs) == (len(study.data.train), study.recipe.epochs)
         plan = replace(
             study.plan(DEEP, CLASSIC, *[LONG] * is_usual),
-            data=replace(study.data, train=study.data.train.head(size)),
+            data=replace(study.data, train=study.data.train.head(train_size)),
             recipe=replace(study.recipe, epochs=epochs),
-            setting={"train_size": size, "epochs": epochs},
+            setting={"train_size": train_size, "epochs": epochs},
         )
         found.append(plan)
     return found

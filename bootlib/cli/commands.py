@@ -12,7 +12,7 @@ import pandas as pd
 
 from bootlib import chapters, exports, inputs, predictions
 from bootlib.analysis import results
-from bootlib.cli import ahead, chosen, outputs, retrain
+from bootlib.cli import ahead, chosen, destinations, retrain
 from bootlib.data import catalogue
 from bootlib.jobs import slurm
 from bootlib.jobs.store import Store
@@ -135,7 +135,7 @@ def _export_folder(study: Study, args: Namespace) -> Path:
             "default."
         )
     folder = exports.folder_of(study, args.out or results.root())
-    outputs.spare_inputs(args, folder.glob("*.csv"))
+    destinations.spare_inputs(args, folder.glob("*.csv"))
     return folder
 
 
@@ -171,8 +171,8 @@ def report(args: Namespace) -> None:
     study = chosen.study(args)
     inputs.count("members", study.members, least=2)
     folder = Path(args.out).expanduser()
-    outputs.spare_inputs(args, folder.glob("tables/*.csv"))
-    outputs.keep_out_of_the_images(args, folder)
+    destinations.spare_inputs(args, folder.glob("tables/*.csv"))
+    destinations.keep_out_of_the_images(args, folder)
     # Before the training, not after it.
     criteria.check(args.metric, len(study.data.classes), study.recipe.variance)
     page.prepare(folder, study.data.name)
@@ -187,9 +187,9 @@ def predict(args: Namespace) -> None:
     out = Path(args.out).expanduser()
     with redirect_stdout(sys.stderr):
         study = chosen.study(args)
-        outputs.spare_inputs(args, [out])
-        outputs.prepare(out)
+        destinations.spare_inputs(args, [out])
+        destinations.prepare(out)
         arm = chosen.arm(args, study)
         table = pd.DataFrame(study.ensemble(arm).table(args.input))
-    form = outputs.write(table, out)
+    form = destinations.write(table, out)
     print(f"Wrote {len(table):,} predictions of {arm}, as {form}, to {out}")

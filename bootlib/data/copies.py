@@ -37,10 +37,10 @@ def find(x: pd.DataFrame, y: np.ndarray, contents: np.ndarray) -> Decision:
 
 def _is_a_common_case(y: np.ndarray, inputs: np.ndarray) -> np.ndarray:
     """Such as the zeros of every idle customer: a great many equal rows, among single ones."""
-    sizes = np.bincount(inputs)[inputs]
+    counts = np.bincount(inputs)[inputs]
     classes = np.zeros(len(y)) if y.dtype.kind == "f" else y
-    is_among_single_rows = pd.Series(sizes == 1).groupby(classes).transform("mean") > FEW
-    return (sizes > max(FEW * len(y), LEAST_ORIGINALS)) & is_among_single_rows.to_numpy()
+    is_among_single_rows = pd.Series(counts == 1).groupby(classes).transform("mean") > FEW
+    return (counts > max(FEW * len(y), LEAST_ORIGINALS)) & is_among_single_rows.to_numpy()
 
 
 def _among(x: pd.DataFrame, y: np.ndarray, inputs: np.ndarray) -> Decision:
@@ -48,11 +48,11 @@ def _among(x: pd.DataFrame, y: np.ndarray, inputs: np.ndarray) -> Decision:
     if repeats <= FEW * len(y):
         return Decision(inputs)
     rows = _jointly(inputs, splitting.units(y))
-    sizes = np.bincount(inputs)
+    counts = np.bincount(inputs)
     # Rows whose targets differ are not copies, however unlikely their features.
     targets_differ = pd.Series(rows).groupby(inputs).nunique().to_numpy() > 1
-    expected = _expected_repeats(sizes, _twins_by_chance(x, inputs))
-    by_chance = np.where(targets_differ, sizes - 1, expected).sum()
+    expected = _expected_repeats(counts, _twins_by_chance(x, inputs))
+    by_chance = np.where(targets_differ, counts - 1, expected).sum()
     is_regression = y.dtype.kind == "f"
     if by_chance <= max(FEW * len(y), MOST * repeats):
         return Decision(inputs)
@@ -62,8 +62,8 @@ def _among(x: pd.DataFrame, y: np.ndarray, inputs: np.ndarray) -> Decision:
     said = f"{repeats:,} rows repeat another's features, which chance can explain"
     # A noisy measurement tells examples apart where their features cannot.
     if is_regression and targets_differ.any():
-        twins = sizes * _probability_of_a_tie(y, inputs, rows)
-        if _expected_repeats(sizes, twins).sum() < MOST * _repeats(rows):
+        twins = counts * _probability_of_a_tie(y, inputs, rows)
+        if _expected_repeats(counts, twins).sum() < MOST * _repeats(rows):
             note = f"{said}: only the {_repeats(rows):,} that repeat its target too are copies."
             return Decision(rows, note)
     return Decision(
@@ -81,10 +81,10 @@ def _jointly(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return pd.factorize(first * len(first) + second)[0]
 
 
-def _expected_repeats(sizes: np.ndarray, twins: np.ndarray) -> np.ndarray:
+def _expected_repeats(counts: np.ndarray, twins: np.ndarray) -> np.ndarray:
     """In each set, if a row is one of a Poisson number of equal ones with this mean."""
     twins = np.maximum(twins, np.finfo(float).tiny)
-    return sizes * (1 + np.expm1(-twins) / twins)
+    return counts * (1 + np.expm1(-twins) / twins)
 
 
 def _twins_by_chance(x: pd.DataFrame, inputs: np.ndarray) -> np.ndarray:
@@ -94,17 +94,17 @@ def _twins_by_chance(x: pd.DataFrame, inputs: np.ndarray) -> np.ndarray:
     such as an exact weight, cannot recur by chance. Variables may be drawn each on its own, or go
     together: then the rows that differ in just one show how crowded the input's place is.
     """
-    _, first_rows, sizes = np.unique(inputs, return_index=True, return_counts=True)
-    others = np.maximum(len(inputs) - sizes, 1)
+    _, first_rows, counts = np.unique(inputs, return_index=True, return_counts=True)
+    others = np.maximum(len(inputs) - counts, 1)
     variables = list(_variables(x))
-    shares = [(np.bincount(values)[values[first_rows]] - sizes) / others for values in variables]
+    shares = [(np.bincount(values)[values[first_rows]] - counts) / others for values in variables]
 
     codes = [pd.util.hash_array(values * len(variables) + n) for n, values in enumerate(variables)]
     whole = np.sum(codes, axis=0)
     from_neighbours = []
     for code, share in zip(codes, shares, strict=True):
         rest = pd.factorize(whole - code)[0]
-        neighbours = np.bincount(rest)[rest[first_rows]] - sizes
+        neighbours = np.bincount(rest)[rest[first_rows]] - counts
         from_neighbours.append(neighbours * share / np.maximum(1 - share, 1 / others))
     return np.maximum(len(inputs) * np.prod(shares, axis=0), np.mean(from_neighbours, axis=0))
 
@@ -134,6 +134,6 @@ def _probability_of_a_tie(y: np.ndarray, inputs: np.ndarray, rows: np.ndarray) -
 def _has_an_oversampled_class(y: np.ndarray, rows: np.ndarray) -> bool:
     """Hardly any of its rows lacks a twin, though most do in another class of about its size."""
     by_class = pd.DataFrame({"row": rows, "is_alone": np.bincount(rows)[rows] == 1}).groupby(y)
-    sizes, alone = by_class.size(), by_class.is_alone.mean()
+    counts, alone = by_class.size(), by_class.is_alone.mean()
     suspects = (alone < FEW) & (by_class.row.nunique() >= LEAST_ORIGINALS)
-    return bool(sizes[suspects].min() < 2 * sizes[alone > MOST].max())
+    return bool(counts[suspects].min() < 2 * counts[alone > MOST].max())

@@ -173,10 +173,11 @@ class Dataset:
                 "another, and are taken for copies. A unique fraction counts them as different "
                 "points."
             )
-        _, sizes = np.unique(np.concatenate([train.units, test.units]), return_counts=True)
-        if self.held_out and sizes.max() > max(sizes.sum() / FEW_UNITS, FEW_UNITS * sizes.mean()):
+        _, counts = np.unique(np.concatenate([train.units, test.units]), return_counts=True)
+        too_many = max(counts.sum() / FEW_UNITS, FEW_UNITS * counts.mean())
+        if self.held_out and counts.max() > too_many:
             yield (
-                f"{sizes.max():,} {self.noun}s stay together as copies or as one group, so the "
+                f"{counts.max():,} {self.noun}s stay together as copies or as one group, so the "
                 "test set is unlike the training set. If they are independent, give --group a "
                 "column of row numbers."
             )

@@ -20,7 +20,7 @@ TABLE_URL = (
 )
 
 
-def table(entry: catalogue.Table, missing: Path) -> None:
+def table(entry: catalogue.RegressionTable, missing: Path) -> None:
     """It is written only if its checksum is right."""
     url = TABLE_URL.format(entry.folder)
     try:

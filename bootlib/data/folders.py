@@ -98,12 +98,14 @@ def _stack(root: Path, headers: dict[Path, pictures.Header], side: int | None) -
     for number, file in enumerate(headers):
         image = pictures.pixels(file, not colour, side)
         if image.shape != shape:
-            raise _differ(f"as shown, {first} is {_size(shape)} and {file} is {_size(image.shape)}")
+            raise _differ(
+                f"as shown, {first} is {_sides(shape)} and {file} is {_sides(image.shape)}"
+            )
         x[number] = image
     return x
 
 
-def _size(shape: tuple[int, ...]) -> str:
+def _sides(shape: tuple[int, ...]) -> str:
     return f"{shape[1]}×{shape[0]}"
 
 

@@ -14,7 +14,7 @@ from bootlib.data.columns import DATES, NUMBERS
 from bootlib.data.table_files import Sheet, spelling
 from bootlib.messages import BootlibError, counted, some
 
-Table: TypeAlias = pd.DataFrame | str | Path
+TableSource: TypeAlias = pd.DataFrame | str | Path
 SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -23,7 +23,7 @@ class Options:
     """The arguments of `Study` that say how to read a table."""
 
     target: Any = None
-    test: Table | None = None
+    test: TableSource | None = None
     group: Any = None
     drop: Sequence[Any] = ()
     categorical: Sequence[Any] = ()
@@ -148,7 +148,7 @@ class Schema:
         return replace(sheet, table=table.set_axis(names, axis=1))
 
 
-def sheet_of(source: Table, names: list[Any], options: Options) -> Sheet:
+def sheet_of(source: TableSource, names: list[Any], options: Options) -> Sheet:
     """With strings for its columns' names. A file's header is found by `names`."""
     if isinstance(source, pd.DataFrame):
         sheet = Sheet.of(source)

@@ -47,22 +47,22 @@ def units(key: np.ndarray) -> np.ndarray:
 
 def hold_out(units: np.ndarray, strata: np.ndarray, share: float) -> np.ndarray:
     """A mask of whole units that holds about this share of each stratum's rows."""
-    _, first_rows, sizes = np.unique(units, return_index=True, return_counts=True)
+    _, first_rows, counts = np.unique(units, return_index=True, return_counts=True)
     stratum_of = strata[first_rows]
-    room = np.round(share * np.bincount(stratum_of, sizes))
-    held = np.zeros(len(sizes), bool)
+    room = np.round(share * np.bincount(stratum_of, counts))
+    held = np.zeros(len(counts), bool)
     # One shuffle for all strata, so that the split does not depend on the classes' names.
-    for unit in np.random.default_rng(0).permutation(len(sizes)):
-        if sizes[unit] < 2 * room[stratum_of[unit]]:  # then it brings us nearer the share
+    for unit in np.random.default_rng(0).permutation(len(counts)):
+        if counts[unit] < 2 * room[stratum_of[unit]]:  # then it brings us nearer the share
             held[unit] = True
-            room[stratum_of[unit]] -= sizes[unit]
+            room[stratum_of[unit]] -= counts[unit]
     return held[units]
 
 
 def latest(times: np.ndarray, share: float) -> np.ndarray:
     """A mask of the last rows, as near this share as it can be without parting equal times."""
-    moments, sizes = np.unique(times, return_counts=True)
-    rows_from = sizes[::-1].cumsum()[::-1]
+    moments, counts = np.unique(times, return_counts=True)
+    rows_from = counts[::-1].cumsum()[::-1]
     start = 1 + np.abs(rows_from[1:] - share * len(times)).argmin()
     return times >= moments[start]
 
@@ -70,19 +70,19 @@ def latest(times: np.ndarray, share: float) -> np.ndarray:
 def folds(units: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
     """Each row's fold. Units stay whole, and each stratum's rows are shared out evenly."""
     units = pd.factorize(units)[0]  # the same for any order of the rows
-    sizes = np.bincount(units)
+    counts = np.bincount(units)
     strata = _strata_of_units(units, y, count)
-    shuffled = np.random.default_rng(0).permutation(len(sizes))
-    fold_of = np.empty(len(sizes), int)
+    shuffled = np.random.default_rng(0).permutation(len(counts))
+    fold_of = np.empty(len(counts), int)
     rows = [0] * count
     rows_of_stratum = {stratum: [0] * count for stratum in np.unique(strata)}
     # The largest first, so that the small ones can even the folds out.
-    for unit in np.lexsort([shuffled, strata, -sizes]):
+    for unit in np.lexsort([shuffled, strata, -counts]):
         alike = rows_of_stratum[strata[unit]]
         _, _, fold = min(zip(alike, rows, range(count), strict=True))
         fold_of[unit] = fold
-        alike[fold] += sizes[unit]
-        rows[fold] += sizes[unit]
+        alike[fold] += counts[unit]
+        rows[fold] += counts[unit]
     return fold_of[units]
 
 
@@ -99,6 +99,6 @@ def _strata_of_units(units: np.ndarray, y: np.ndarray, folds: int) -> np.ndarray
 def last_units(units: np.ndarray, order: np.ndarray, rows: int) -> np.ndarray:
     """A mask of the fewest whole units, from the end of the order, that have this many rows."""
     from_the_end = pd.unique(units[order[::-1]])
-    sizes = np.bincount(units)[from_the_end]
-    needed = sizes.cumsum() - sizes < rows
+    counts = np.bincount(units)[from_the_end]
+    needed = counts.cumsum() - counts < rows
     return np.isin(units, from_the_end[needed])

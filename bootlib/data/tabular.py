@@ -10,14 +10,14 @@ import pandas as pd
 from bootlib.data import cells, columns, totals
 from bootlib.data.assemble import Given, Reading
 from bootlib.data.columns import CATEGORIES, DATES, NUMBERS
-from bootlib.data.schema import Options, Schema, Table, find, find_all, sheet_of
+from bootlib.data.schema import Options, Schema, TableSource, find, find_all, sheet_of
 from bootlib.data.table_files import Sheet, spelling
 from bootlib.messages import BootlibError, counted, listed, naming, some
 
 MAX_CATEGORIES = 50  # of one column; the rarer ones share an indicator
 
 
-def read(source: Table, options: Options) -> Reading:
+def read(source: TableSource, options: Options) -> Reading:
     sheet = sheet_of(source, [options.target], options)
     table = sheet.table
     if options.target is None:

@@ -206,11 +206,11 @@ def _settle_estimator(
 
     for name in overrides.keys() - {"train_size"}:
         raise BootlibError(f"{name} applies to networks, and model {model.name} trains itself.")
-    sizes: dict[str, Any] = {
+    counts: dict[str, Any] = {
         "train_size": usual.train_size,
         "test_size": usual.test_size,
     } | overrides
-    recipe = replace(recipes.NO_STEPS, model=model.recipe_name, **sizes)
+    recipe = replace(recipes.NO_STEPS, model=model.recipe_name, **counts)
     if model.estimator is None:
         return replace(model, estimator=estimator.NAMED[model.name][data.task]), recipe
     if model.task not in (None, data.task):

@@ -35,12 +35,12 @@ class Stack:
         shapes = []
         for before, after in itertools.pairwise(widths):
             shapes += [(members, before, after), (members, 1, after)]
-        sizes = [math.prod(shape) for shape in shapes]
-        spaces = [VECTOR * math.ceil(size / VECTOR) for size in sizes]
+        lengths = [math.prod(shape) for shape in shapes]
+        spaces = [VECTOR * math.ceil(length / VECTOR) for length in lengths]
         self.flat = torch.zeros(sum(spaces), dtype=torch.float32, device=device)
         self.layers = []
-        for piece, size, shape in zip(self.flat.split(spaces), sizes, shapes, strict=True):
-            self.layers.append(piece[:size].view(shape))
+        for piece, length, shape in zip(self.flat.split(spaces), lengths, shapes, strict=True):
+            self.layers.append(piece[:length].view(shape))
         # The last weights lie transposed in memory: see `Backpropagation`.
         self.layers[-2] = self.layers[-2].view(members, widths[-1], widths[-2]).mT
 

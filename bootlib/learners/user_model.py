@@ -42,7 +42,7 @@ class Findings(NamedTuple):
 
 
 def build(
-    name: str, source: Any, shape: tuple[int, ...], outputs: int, module: ModuleType | None = None
+    name: str, source: Any, shape: tuple[int, ...], width: int, module: ModuleType | None = None
 ) -> nn.Module:
     """Make the network, and try it on two examples.
 
@@ -53,7 +53,7 @@ def build(
         with randomness.preserved():  # a seed at the top of the file must not replace the member's
             function = user_code.find(source, module)
         seed = torch.initial_seed()
-        inner = function(**arguments(function, shape, outputs))
+        inner = function(**arguments(function, shape, width))
         if torch.initial_seed() != seed:
             raise ValueError("it sets torch's seed, which would start all members alike")
         if not isinstance(inner, nn.Module):
@@ -63,22 +63,22 @@ def build(
         model = Adapter(inner, 3 if wants_colour else shape[-1]).eval()
         with torch.no_grad():
             output = model(_two_blanks(shape))
-        if output.shape != (2, outputs):
+        if output.shape != (2, width):
             raise ValueError(
-                f"2 examples gave the shape {tuple(output.shape)}, not (2, {outputs}); "
+                f"2 examples gave the shape {tuple(output.shape)}, not (2, {width}); "
                 "take num_classes or out_features"
             )
-        if outputs > 1 and output.min() >= 0 and torch.allclose(output.sum(1), torch.ones(2)):
+        if width > 1 and output.min() >= 0 and torch.allclose(output.sum(1), torch.ones(2)):
             raise ValueError("it returns probabilities, not logits; remove its last softmax")
     return model
 
 
-def arguments(function: Any, shape: tuple[int, ...], outputs: int) -> dict[str, int]:
+def arguments(function: Any, shape: tuple[int, ...], width: int) -> dict[str, int]:
     """Those of our arguments that the function names."""
-    offered = {"num_classes": outputs, "classes": outputs}
-    if_required = {"out_features": outputs}  # with a default, these are the model's own settings
+    offered = {"num_classes": width, "classes": width}
+    if_required = {"out_features": width}  # with a default, these are the model's own settings
     if len(shape) == 1:
-        offered |= {"in_features": shape[0], "out_features": outputs}
+        offered |= {"in_features": shape[0], "out_features": width}
     else:
         offered["in_channels"] = shape[2]
         if_required |= {"height": shape[0], "width": shape[1], "channels": shape[2]}
@@ -92,7 +92,7 @@ def arguments(function: Any, shape: tuple[int, ...], outputs: int) -> dict[str, 
             chosen[name] = if_required[name]
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in named.values())
     if takes_any and "classes" not in named and len(shape) == 3:
-        chosen["num_classes"] = outputs  # torchvision's builders take it through **kwargs
+        chosen["num_classes"] = width  # torchvision's builders take it through **kwargs
     return chosen
 
 

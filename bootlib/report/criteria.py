@@ -29,7 +29,7 @@ CRITERIA = {
 OTHER_NAMES = {"rocauc": "auc", "auroc": "auc", "logloss": "nll", "brierscore": "brier"}
 
 
-def check(metric: str | None, classes: int, variance: bool) -> None:
+def check(metric: str | None, classes: int, has_variance: bool) -> None:
     """Refuse a metric that a study will not have, before it trains. Regression has no classes."""
     if metric is None:
         return
@@ -37,7 +37,7 @@ def check(metric: str | None, classes: int, variance: bool) -> None:
     if classes:
         available = ["accuracy", "nll", "brier", *(["auc"] if classes == 2 else [])]
         cause = f"the target has {classes} classes"
-    elif variance:
+    elif has_variance:
         available = ["rmse", "nll", "crps"]
         cause = "the target is a number"
     else:

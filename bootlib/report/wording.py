@@ -64,9 +64,9 @@ def digits_for(width: float) -> int:
     return min(max(1 - math.floor(math.log10(width)), 0), 12)
 
 
-def digits_for_all(sizes: Iterable[float]) -> int:
+def digits_for_all(values: Iterable[float]) -> int:
     """Enough decimals for two digits of each that is not 0."""
-    return digits_for(min((abs(size) for size in sizes if abs(size) > 0), default=1))
+    return digits_for(min((abs(value) for value in values if abs(value) > 0), default=1))
 
 
 def number(value: float, digits: int, signed: bool = False) -> str:

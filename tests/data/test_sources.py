@@ -126,7 +126,7 @@ def test_a_name_that_became_a_number_never_opens_another_folder(tmp_path, monkey
 
 def test_a_table_is_downloaded_only_if_its_checksum_is_right(server, monkeypatch, tmp_path):
     content = "".join(f"{row} {row % 7}\t{row / 3}\n" for row in range(30)).encode()
-    entry = catalogue.Table("yacht", "yacht", hashlib.sha256(content).hexdigest())
+    entry = catalogue.RegressionTable("yacht", "yacht", hashlib.sha256(content).hexdigest())
     monkeypatch.setitem(catalogue.TABLES, "yacht", entry)
     url, _ = server("yacht", content[:-9])
     monkeypatch.setattr(download, "TABLE_URL", url.replace("/yacht", "/{}"))

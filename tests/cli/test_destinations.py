@@ -5,7 +5,7 @@ import pytest
 from helpers import houses, trained_here, write_folder
 
 from bootlib import Arm, BootlibError, Results, cli
-from bootlib.cli import outputs
+from bootlib.cli import destinations
 
 STUDY = ["--target", "price", "--model", "tree", "--members", "2", "--device", "cpu"]
 
@@ -98,7 +98,7 @@ def test_a_save_keeps_a_copy_of_a_table_that_the_user_edited(study, tmp_path):
 
 
 def test_a_workbook_holds_labels_as_they_are_and_no_formula(tmp_path):
-    outputs.write(pd.DataFrame({"prediction": ["+ve", "=1+1"]}), tmp_path / "o.xlsx")
+    destinations.write(pd.DataFrame({"prediction": ["+ve", "=1+1"]}), tmp_path / "o.xlsx")
     assert list(pd.read_excel(tmp_path / "o.xlsx").prediction) == ["+ve", "=1+1"]
 
 
