@@ -79,7 +79,7 @@ def grid(
     """Panels in two columns, above a caption that says what they show and how to redraw them."""
     caption = []
     for line in [*(each.describe() for each in about), f"Budget: {budget}. Redraw: {command}"]:
-        caption += textwrap.wrap(line, 116, break_on_hyphens=False)
+        caption += textwrap.wrap(line, 110, break_on_hyphens=False)
     smoke = ", ".join(results.title for results in about if results.is_smoke)
 
     rows = math.ceil(panels / 2)
