@@ -28,15 +28,28 @@ KEPT_TOGETHER = 1024  # embeddings in one file, and so the most that an interrup
 
 
 class Backbone:
-    """Embeddings are kept in `folder`, by the image's content and the network's weights."""
+    """Embeddings are kept in `folder`, by the image's content and the network's weights.
 
-    def __init__(self, name: str, folder: Path, device: str = "cpu") -> None:
+    `side` replaces the network's own size of image. Unless `pretrained`, its weights are random.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        folder: Path,
+        device: str = "cpu",
+        side: int | None = None,
+        pretrained: bool = True,
+    ) -> None:
         self.name = name
         self.folder = folder
         self.device = device
+        self.side = side
+        self.pretrained = pretrained
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Backbone, (self.name, self.folder, self.device)  # a worker needs no network
+        """A worker needs no network."""
+        return Backbone, (self.name, self.folder, self.device, self.side, self.pretrained)
 
     def table(self, data: Dataset) -> Dataset:
         """The same splits, with each image's embedding as its row."""
@@ -134,7 +147,8 @@ class Backbone:
         network = self._network
         import timm.data
 
-        return timm.data.resolve_data_config(model=network)
+        changes = {"img_size": self.side} if self.side else {}
+        return timm.data.resolve_data_config(changes, model=network)
 
     @cached_property
     def _transform(self) -> Any:
@@ -160,7 +174,7 @@ class Backbone:
         try:
             with torch.random.fork_rng(devices=[]):
                 torch.manual_seed(0)  # for any layer that the weights leave out
-                network = timm.create_model(self.name, pretrained=True, num_classes=0)
+                network = timm.create_model(self.name, self.pretrained, num_classes=0)
         except (
             Exception
         ) as error:  # the hub's client, its HTTP library and timm each have their own
@@ -170,6 +184,8 @@ class Backbone:
                 "connection to huggingface.co, or download the model's files elsewhere and give "
                 "local-dir:FOLDER."
             ) from None
+        if self.side and hasattr(network, "set_input_size"):  # a transformer's learnt positions
+            network.set_input_size((self.side, self.side))
         return network.eval().to(self.device).to(memory_format=torch.channels_last)
 
 
