@@ -50,10 +50,10 @@ def whole(dataset, scale):
 def the_map():
     usual = whole("cifar10", "full")._replace(arms=[DEEP, CLASSIC])
     own = 50_000, recipes.recipe("full", "cifar10").epochs
-    for size, epochs in passes.settings(*own):
-        options = {"train_size": size, "epochs": epochs}
-        cell = usual._replace(folder=RUNS / "map" / f"{size}x{epochs:g}", options=options)
-        yield usual if (size, epochs) == own else cell
+    for train_size, epochs in passes.settings(*own):
+        options = {"train_size": train_size, "epochs": epochs}
+        cell = usual._replace(folder=RUNS / "map" / f"{train_size}x{epochs:g}", options=options)
+        yield usual if (train_size, epochs) == own else cell
 
 
 def runs():

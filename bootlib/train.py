@@ -69,7 +69,7 @@ class Trainer:
             self.module = ModuleType(user_code.MODULE)  # one for all, so that they share classes
             self.loss = torch.compile(weighted_loss, mode=mode, dynamic=False)
 
-        self.outputs = self.head.outputs
+        self.output_kind = self.head.output_kind
         self.precision = str(self.dtype).removeprefix("torch.")
         self.device_name = ""
         if self.device.type == "cuda":
@@ -100,11 +100,11 @@ class Trainer:
     def model(self, seed: int, module: ModuleType | None = None) -> nn.Module:
         """A new network on the device."""
         randomness.seed(seed, self.device)
-        name, shape, outputs = self.recipe.model, self.feed.shape, self.head.width
+        name, shape, width = self.recipe.model, self.feed.shape, self.head.width
         if self.source:
-            model = user_model.build(name, self.source, shape, outputs, module).to(self.device)
+            model = user_model.build(name, self.source, shape, width, module).to(self.device)
         else:
-            model = models.build(name, shape, outputs).to(self.device)
+            model = models.build(name, shape, width).to(self.device)
         for layer in model.modules():
             if isinstance(layer, models.Whiten):
                 layer.fit(self.feed.convert(self.data.train.x[:WHITENING_IMAGES]))

@@ -93,14 +93,14 @@ def needs(job: Job) -> Needs:
     plan = job.plan
     flops_an_example, weight_bytes = 0.0, 0
     if not plan.recipe.is_estimator:
-        flops_an_example, weight_bytes = _size_of_the_network(plan)
+        flops_an_example, weight_bytes = _flops_and_bytes(plan)
     flops = flops_an_example * sum(examples(member, plan) for member in job.members)
     output_bytes = 4 * max(len(plan.data.classes), 2) * _predicted(plan)
     sample_bytes = 12 * len(plan.data.train)
     return Needs(flops, len(job.members) * (weight_bytes + output_bytes + sample_bytes))
 
 
-def _size_of_the_network(plan: Plan) -> tuple[float, int]:
+def _flops_and_bytes(plan: Plan) -> tuple[float, int]:
     from torch.utils.flop_counter import FlopCounterMode
 
     pair = replace(

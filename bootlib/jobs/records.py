@@ -45,7 +45,7 @@ def stored(
         record["own_accuracy"] = float((outputs.argmax(1) == y).mean())
     else:
         record["own_rmse"] = float(np.sqrt(np.square(outputs[:, 0] - y).mean()))
-    return Stored.of(record, learner.outputs, fit, sample)
+    return Stored.of(record, learner.output_kind, fit, sample)
 
 
 def _versions(library: str) -> dict[str, object]:

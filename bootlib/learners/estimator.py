@@ -104,7 +104,7 @@ class Estimators:
         self.estimator = estimator
         self.offer_own = offer_own and name not in NAMED
         self.tell = tell
-        self.outputs = "probs" if data.classes else "moments"
+        self.output_kind = "probs" if data.classes else "moments"
         self._form: forms.Form | None = None
         self._x: dict[str, Any] = {}  # in that form, by split
 

@@ -36,11 +36,11 @@ class Head:
     def __init__(self, data: Dataset, recipe: Recipe) -> None:
         self.is_regression = not data.classes
         self.width = len(data.classes)
-        self.outputs = "logits"
+        self.output_kind = "logits"
         self.y = data.train.y
         if self.is_regression:
             self.width = 2 if recipe.variance else 1
-            self.outputs = "moments"
+            self.output_kind = "moments"
             self.mean, self.deviation = self.y.mean(), self.y.std() or 1.0
             self.y = ((self.y - self.mean) / self.deviation).astype(np.float32)
 

@@ -34,7 +34,7 @@ class Training(Protocol):
 
 class Learner(Protocol):
     together: int  # the most members that it trains at once
-    outputs: str  # `logits`, `probs` or, in regression, `moments`: a mean and perhaps a variance
+    output_kind: str  # `logits`, `probs` or `moments`: a mean and perhaps a variance
     device_name: str  # empty for the CPU
     precision: str
 

@@ -48,7 +48,7 @@ class Perceptrons:
         hidden = [int(width) for width in recipe.model.split("-")[1:]]
         self.widths = [self.feed.features.count, *hidden, self.head.width]
 
-        self.outputs = self.head.outputs
+        self.output_kind = self.head.output_kind
         self.precision = "bfloat16" if recipe.precision == "bf16" else "float32"
         on_gpu = self.device.type == "cuda"
         self.device_name = torch.cuda.get_device_name(self.device) if on_gpu else ""
