@@ -149,9 +149,7 @@ def verify(args: Namespace) -> None:
         )
     print(shipped.describe())
     count = inputs.count("--count", args.count)
-    if not args.scale:
-        print(retrain.cost(shipped, count), flush=True)
-    checks = retrain.check(shipped, count, args.device, args.workers)
+    checks = retrain.check(shipped, count, args.device, args.workers, tell_cost=not args.scale)
     print(checks.to_string(index=False, float_format="{:.5g}".format))
     if failed := (~checks.agrees).sum():
         raise BootlibError(f"{failed} of {len(checks)} checks disagree with the shipped tables.")

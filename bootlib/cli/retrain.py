@@ -8,7 +8,8 @@ import pandas as pd
 
 from bootlib import metrics
 from bootlib.analysis.results import ARM_COLUMNS, Results
-from bootlib.jobs import launch
+from bootlib.jobs import cost, launch
+from bootlib.jobs.hardware import Hardware
 from bootlib.jobs.plan import Job, Plan
 from bootlib.members import Arm, Member
 from bootlib.messages import BootlibError, counted, duration
@@ -27,21 +28,9 @@ class Check(NamedTuple):
     tolerance: float = 0.0
 
 
-def cost(shipped: Results, count: int) -> str:
-    """What `check` will take, from the times that the same members first took."""
-    chosen = _choose(shipped)[:count]
-    seconds = sum(shipped.row("members", arm, member=index).seconds for arm, index in chosen)
-    about = shipped.manifest
-    text = (
-        f"Retraining {counted(len(chosen), 'member')}, which took one worker {duration(seconds)} "
-        f"in all ({'; '.join(about['device'])}, {' and '.join(about['precision'])})."
-    )
-    if "bfloat16" in about["precision"]:
-        text += " A CPU without native bf16 takes many times as long."
-    return f"{text} For less, lower --count or give a smaller --scale."
-
-
-def check(shipped: Results, count: int, device: str, workers: int | None) -> pd.DataFrame:
+def check(
+    shipped: Results, count: int, device: str, workers: int | None, tell_cost: bool = False
+) -> pd.DataFrame:
     """A row for each comparison, and whether it `agrees`."""
     about = shipped.manifest
     with tempfile.TemporaryDirectory() as store:
@@ -63,12 +52,24 @@ def check(shipped: Results, count: int, device: str, workers: int | None) -> pd.
             )
         plan = study.plan(*shipped.arms)
         chosen = [plan.members_of(arm)[index] for arm, index in _choose(shipped)[:count]]
+        job = Job(plan, chosen)
+        if tell_cost:
+            print(_cost(job, study.hardware), flush=True)
         plan.store.prepare()
-        launch.run([Job(plan, chosen)], study.hardware)
+        launch.run([job], study.hardware)
         rows = [row for member in chosen for row in _compare(shipped, plan, member)]
     checks = pd.DataFrame([*rows, *_consistency(shipped)])
     distance = (checks.shipped - checks.found).abs()
     return checks.assign(agrees=distance <= checks.tolerance + ROUNDING)
+
+
+def _cost(job: Job, hardware: Hardware) -> str:
+    """Timed here, since the shipped members may have been trained on a far quicker machine."""
+    seconds = cost.seconds([job], hardware) or 0
+    return (
+        f"Retraining {counted(len(job.members), 'member')} will take about {duration(seconds)} on "
+        f"{hardware}. For less, lower --count or give a smaller --scale."
+    )
 
 
 def _choose(shipped: Results) -> list[tuple[Arm, int]]:

@@ -25,12 +25,14 @@ def test_verify_fails_a_doctored_table(doctored, smoke, tmp_path, monkeypatch, c
 
 def test_verify_says_first_what_it_will_cost(smoke, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("BOOTLIB_RESULTS", str(tmp_path))
-    tables = smoke.tables | {"members": smoke["members"].assign(seconds=600)}
-    Results(smoke.manifest, tables).save(tmp_path / "smoke/fashion_sample")
+    smoke.save(tmp_path / "smoke/fashion_sample")
 
     def interrupted(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(retrain, "check", interrupted)
-    assert cli.main(["verify", "--dataset", "fashion_sample"]) == 130
-    assert "Retraining 4 members, which took one worker 40 min" in capsys.readouterr().out
+    monkeypatch.setattr(retrain.launch, "run", interrupted)
+    monkeypatch.setattr(retrain.cost, "_time_a_step", lambda *_: 6.0)
+    monkeypatch.setattr(retrain.cost, "SLOW_STEP_SECONDS", 10)
+    assert cli.main(["verify", "--dataset", "fashion_sample", "--workers", "2"]) == 130
+    # They take 24, 27, 30 and 34 steps, and each one's 600 predictions count as 6.25 more.
+    assert "Retraining 4 members will take about 7 min on 2 " in capsys.readouterr().out
