@@ -7,7 +7,7 @@
 # ---
 
 # %% [markdown]
-# # Does it give better error bars?
+# # What is the bootstrap good for?
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is the book's data sets
@@ -50,7 +50,7 @@ if page.has_findings:
     deep, bagged = (values("function", "coverage", scheme) for scheme in ("full", "bootstrap"))
     assert deep.max() < bagged.min() and bagged.max() < 0.9
     page.text(f"""
-        **Yes, on the curve that the model has fitted. This is what the bootstrap is for.** A deep
+        **For error bars on the curve that a model has fitted.** A deep
         ensemble's members differ only in their seeds, so their spread says little about how the
         model would change with other training data. Bagged members do train on other data.
 
@@ -87,20 +87,19 @@ if not (band := tables["band"]).empty:
         tables=["band"],
     )
 
-# %% [markdown]
-# ## Intervals for the true function
-#
-# The band is the members' mean, plus or minus their standard deviation times Student's $t$. The
-# table gives how often it held the truth for two functions: a wave of one input, and Friedman's
-# standard test function of ten. It is over 12 disjoint training sets of 256 rows, with a 95%
-# interval. Noise and width are in standard deviations of the function.
-
 # %% tags=["hide-input"]
 if "function" in rows.index:
     held = table("function", {"full": "Deep ensemble", "bootstrap": "Bootstrap"})
     held["Data"] += held.pop("noise").map(", noise {:g}".format)
     held["Data"] += held.pop("epochs").map(", {:g} epochs".format)
-    page.table(held)
+    page.table(
+        held,
+        "How often each band held the truth",
+        note="""The band is the members' mean, plus or minus their standard deviation times
+            Student's t. The functions are a wave of one input, and Friedman's standard test
+            function of ten. Each share is over 12 disjoint training sets of 256 rows, with a 95%
+            interval. Noise and width are in standard deviations of the function.""",
+    )
 
 # %% [markdown]
 # ## Intervals for a new label
@@ -122,10 +121,15 @@ if page.has_findings:
     """)
 if "label" in rows.index:
     headings = {"full": "Deep, split conformal", "bootstrap": "Bagged, jackknife+"}
-    page.table(table("label", headings).drop(columns=["noise", "epochs"]))
+    page.table(
+        table("label", headings).drop(columns=["noise", "epochs"]),
+        "How often each interval held a new label",
+        note="""Both have 20 members, the same steps and the same rows, at most 1,000. The means are
+            over 10 standard splits (5 on protein); those overlap, so the intervals are too narrow.
+            Our code for both methods is tested against the library MAPIE. A first run held out
+            nearly the same rows on every split; we saw that from its results, and now draw them
+            anew for each.""",
+    )
 
 # %% [markdown]
-# Both have 20 members, the same steps and the same rows, at most 1,000. The means are over 10
-# standard splits (5 on protein); those overlap, so the intervals are too narrow. Our code for both
-# methods is tested against the library MAPIE. A first run held out nearly the same rows on every
-# split; we saw that from its results, and now draw them anew for each.
+# Those unused rows can also [stand in for a test set](out_of_bag.ipynb), roughly.

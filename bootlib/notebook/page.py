@@ -168,10 +168,12 @@ class Page:
             lists.append(f"{table}.csv of {', '.join(links)}")
         return f"Data: {'; '.join(lists)}."
 
-    def table(self, rows: pd.DataFrame, title: str = "") -> None:
-        """With a title, the table is folded away under it."""
+    def table(self, rows: pd.DataFrame, title: str = "", note: str = "") -> None:
+        """With a title, the table and its note are folded away under it."""
         rows = rows.replace("\n", ", ", regex=True)
         content = f'<div style="overflow-x: auto">{rows.to_html(index=False, border=0)}</div>'
+        if note:
+            content += f"<p>{html.escape(_one_line(note))}</p>"
         if title:
             content = f"<details><summary>{html.escape(title)}</summary>{content}</details>"
         _html(content)
