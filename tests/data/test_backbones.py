@@ -3,6 +3,7 @@
 import http.server
 import json
 import os
+import pickle
 import threading
 import tracemalloc
 
@@ -148,3 +149,14 @@ def test_a_failed_download_names_the_model_and_the_remedy(tmp_path):
         server.shutdown()
     assert done.returncode == 1 and "Traceback" not in done.stderr
     assert "backbone resnet18.a1_in1k" in done.stderr and "local-dir:FOLDER" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["test_resnet", "test_vit"])
+def test_another_size_has_its_own_embeddings_and_reaches_a_worker(name, tmp_path):
+    images = np.random.default_rng(0).integers(256, size=(3, 8, 8, 3), dtype=np.uint8)
+    small, large = (
+        backbones.Backbone(name, tmp_path, side=side, pretrained=False) for side in (32, 64)
+    )
+    expected = small.rows(images).own
+    assert not np.allclose(large.rows(images).own, expected)
+    assert np.array_equal(pickle.loads(pickle.dumps(small)).rows(images).own, expected)
