@@ -24,6 +24,7 @@ parts:
     chapters:
       - file: book/why
       - file: notebooks/passes
+      - file: notebooks/pretrained
       - file: book/related
   - caption: What is the bootstrap good for?
     chapters:
