@@ -18,20 +18,18 @@ parts:
         title: "Figure 5: calibration"
       - file: notebooks/replacement
         title: "Figure 6: no repeats"
-      - file: book/more_data
       - file: book/explore
   - caption: Why?
     chapters:
       - file: book/why
       - file: notebooks/passes
       - file: notebooks/pretrained
-      - file: book/related
   - caption: What is the bootstrap good for?
     chapters:
       - file: notebooks/coverage
-      - file: notebooks/out_of_bag
   - caption: "Appendix: controls and side studies"
     chapters:
+      - file: book/more_data
       - file: notebooks/controls
       - file: notebooks/mechanism
       - file: notebooks/diversity
@@ -41,6 +39,7 @@ parts:
       - file: notebooks/tuned
       - file: notebooks/regimes
       - file: notebooks/uci
+      - file: notebooks/out_of_bag
       - file: notebooks/shift
       - file: notebooks/temperature
   - caption: "Appendix: method"
@@ -50,6 +49,7 @@ parts:
       - file: book/differences
       - file: book/rules
       - file: book/clauses
+      - file: book/related
       - file: book/references
   - caption: Manual
     chapters:
