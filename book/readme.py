@@ -19,27 +19,21 @@ def finding():
     """The first page's answer, in five lines. That page asserts what they say."""
     small = results.find("cifar10", "laptop")
     full = results.find("cifar10", "full")
-    studies = small, full, results.find("fashion_mnist", "paper")
-    small_loss, full_loss, fashion_loss = (
-        -100 * comparisons.gains(study, [CLASSIC]).value[0] for study in studies
+    small_loss, full_loss = (
+        -100 * comparisons.gains(study, [CLASSIC]).value[0] for study in (small, full)
     )
     longer = comparisons.step_ratio(small, Arm("bootstrap", 0.99))
     lead = 100 * comparisons.winner(full, "epochs").value
     lines = [
-        "**Not on images.** Given the same training time, no bagged ensemble clearly beat the "
-        "deep ensemble in any of the book's six studies, on four data sets.",
-        f"The classic bootstrap lost {small_loss:.1f} points of accuracy on a tenth of CIFAR-10. "
-        f"With other networks, it lost {full_loss:.1f} on all of CIFAR-10 and {fashion_loss:.1f} "
-        "on all of Fashion-MNIST, both within the noise.",
-        f"With {longer:.1f} times the training, bagging did win: by up to {lead:.1f} points on "
-        "CIFAR-10, where our networks are undertrained, and on MNIST in one run of two. It can "
-        "also help regression networks that train far too long on little data, though "
-        "regularising them did better on all five tables that we tried.",
+        "**No.** With the same training time, bagging never clearly won in our six image studies.",
+        f"It lost {small_loss:.1f} points of accuracy on a tenth of CIFAR-10. On all of it, with "
+        f"another network, it lost {full_loss:.1f}, which is within the noise.",
+        f"A variant that keeps 99% of the images won by up to {lead:.1f} points, but only when it "
+        f"trained {longer:.1f} times as long.",
         "**Why?** Each bagged network misses a third of the data, and resampling adds too little "
-        "variety to repay that: networks vary already, and two samples teach them many of the "
-        "same mistakes.",
-        "**So** train every network on all your data, and keep the bootstrap for confidence "
-        "intervals and for plain decision trees.",
+        "variety to repay that.",
+        "**So** train every network on all your data. Where bagging helped, on small tables and "
+        "with pretrained models, tuning the regularisation was about as accurate, or more.",
     ]
     return "".join(f"- {line}\n" for line in lines)
 

@@ -7,7 +7,7 @@
 # ---
 
 # %% [markdown]
-# # Should I bag a pretrained model?
+# # Should you bag a pretrained model?
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is the book's data sets
@@ -52,6 +52,7 @@ if page.has_findings:
     assert untuned.value == effects(heads, "default", "default").value.max()
     assert (tuned_cells.low <= 0).all() and tuned.high.max() < 0.01
     assert set(tuned_cells.query("high < 0").dataset) == {"cifar100"}
+    assert list(tuned.query("low > 0").value) == [tuned.value.max()]
     page.text(f"""
         **No: if you want accuracy, tune its regularisation instead.**
 
@@ -63,9 +64,9 @@ if page.has_findings:
         linear head {points(untuned)}. But an unbagged head with a tuned penalty was better still,
         by {points(overtaken)}.
 
-        With both tuned, bagging's average effect was {span(100 * tuned.value, "+.1f")} points. It
-        clearly won in none of the {len(tuned_cells)} settings, and clearly lost in
-        {(tuned_cells.high < 0).sum()}, all on CIFAR-100.
+        With both tuned, bagging's average effect was {span(100 * tuned.value, "+.1f")} points, and
+        the best of those is just clear of 0. Of the {len(tuned_cells)} settings behind them, it
+        clearly won in none, and clearly lost in {(tuned_cells.high < 0).sum()}, all on CIFAR-100.
     """)
 
 # %% tags=["hide-input"]
@@ -98,7 +99,7 @@ for place, label in enumerate(axes[0].get_yticklabels()):
     label.set_weight("normal" if place in places.values() else "bold")
 page.figure(
     figure,
-    "30",
+    "8c",
     finding="Tuning removes bagging's large gains.",
     alt="""Dots with intervals for bagging's effect on the accuracy of pretrained models, untuned
         and tuned, with clean and noisy labels.""",

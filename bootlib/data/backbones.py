@@ -174,10 +174,8 @@ class Backbone:
         try:
             with torch.random.fork_rng(devices=[]):
                 torch.manual_seed(0)  # for any layer that the weights leave out
-                network = timm.create_model(self.name, self.pretrained, num_classes=0)
-        except (
-            Exception
-        ) as error:  # the hub's client, its HTTP library and timm each have their own
+                network: Any = timm.create_model(self.name, self.pretrained, num_classes=0)
+        except Exception as error:  # the hub's client, its HTTP library and timm have their own
             cause = str(error).strip().partition("\n")[0]
             raise BootlibError(
                 f"Cannot get the weights of backbone {self.name} ({cause}). Check the name and the "
