@@ -55,11 +55,12 @@ def lenet(channels: int, classes: int, height: int, width: int) -> nn.Module:
 
 
 class FlattenLinear(nn.Linear):
-    """Flatten and Linear as one convolution, which spares two copies out of channels-last."""
+    """Flatten and Linear. Reordering the weights spares two copies out of channels-last."""
 
     def forward(self, maps: Tensor) -> Tensor:
         filters = self.weight.view(self.out_features, *maps.shape[1:])
-        return F.conv2d(maps, filters, self.bias).flatten(1)
+        rows, weights = (each.movedim(1, -1).flatten(1) for each in (maps, filters))
+        return F.linear(rows, weights, self.bias)
 
 
 def wide_resnet(channels: int, classes: int, depth: int, widening: int) -> nn.Module:
