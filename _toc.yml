@@ -27,6 +27,7 @@ parts:
   - caption: What is the bootstrap good for?
     chapters:
       - file: notebooks/coverage
+        title: Error bars
   - caption: "Appendix: controls and side studies"
     chapters:
       - file: book/more_data

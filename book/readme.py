@@ -25,15 +25,16 @@ def finding():
     longer = comparisons.step_ratio(small, Arm("bootstrap", 0.99))
     lead = 100 * comparisons.winner(full, "epochs").value
     lines = [
-        "**No.** With the same training time, bagging never clearly won in our six image studies.",
+        "**No.** With the same training time, bagging was never clearly more accurate in our six "
+        "image studies.",
         f"It lost {small_loss:.1f} points of accuracy on a tenth of CIFAR-10. On all of it, with "
         f"another network, it lost {full_loss:.1f}, which is within the noise.",
-        f"A variant that keeps 99% of the images won by up to {lead:.1f} points, but only when it "
+        f"A variant that keeps 99% of the images won by up to {lead:.1f} points, but it also "
         f"trained {longer:.1f} times as long.",
         "**Why?** Each bagged network misses a third of the data, and resampling adds too little "
         "variety to repay that.",
         "**So** train every network on all your data. Where bagging helped, on small tables and "
-        "with pretrained models, tuning the regularisation was about as accurate, or more.",
+        "with pretrained models, tuning on held-out data was about as accurate, or more.",
     ]
     return "".join(f"- {line}\n" for line in lines)
 

@@ -81,6 +81,9 @@ FINDINGS = {
     "laptop/cifar100": """On a subset of CIFAR-100, accuracy climbs to about the deep ensemble's, at
         either budget.""",
 }
+CAPTION = """A box holds the single networks, and a star is their ensemble. The dashed line is the
+    deep ensemble. [ECE](../book/glossary.md#ece) is the calibration error; lower is better."""
+UNFINISHED = " A fraction left out has not been trained yet."
 
 for study in every_study.studies:
     figure, axes = panels(2, 2, height=5.4, sharex="col", sharey="row")
@@ -100,9 +103,7 @@ for study in every_study.studies:
         finding=FINDINGS.get(folder(study), ""),
         alt="""Box plots of single networks' accuracy and calibration error at each unique fraction,
             with a star for their ensemble.""",
-        caption="""A box holds the single networks, and a star is their ensemble. The dashed line is
-            the deep ensemble. [ECE](../book/glossary.md#ece) is how far confidence is from
-            accuracy; lower is better. A fraction left out has not been trained yet.""",
+        caption=CAPTION + (UNFINISHED if study.manifest.get("missing_arms") else ""),
         rows=networks[networks.folder == folder(study)],
         tables=["members", "ensembles"],
     )
@@ -124,7 +125,7 @@ if page.has_findings:
             accuracy = with_budget(own, budget).set_index("fraction").value
             assert accuracy[0.632] < accuracy[0.8] < accuracy[0.99] > accuracy[1] - 0.01
     page.text(f"""
-        **One result contradicts the paper as written.** At equal epochs, the protocol in its text,
+        **One of these results contradicts the paper as written.** At equal epochs, as in its text,
         the 0.99 bootstrap beat the deep ensemble on a tenth of CIFAR-10 by {points(win)}. But it
         trained 4.6 times as long. At equal steps, as in [its first author's
         code](../book/differences.md), the same comparison gives {points(same_time, signed=True)},

@@ -70,8 +70,8 @@ if not (band := tables["band"]).empty:
         held = ((own.low <= own.y) & (own.y <= own.high)).mean()
         ax.plot(points.x, points.y, ".", color="0.75", markersize=3)
         colour = style(arm.fraction)["color"]
-        ax.fill_between(own.x, own.low, own.high, color=colour, alpha=0.4, lw=0, zorder=3)
-        ax.plot(own.x, own.y, "--", color="#40106B", zorder=4)
+        ax.fill_between(own.x, own.low, own.high, color=colour, alpha=0.7, lw=0, zorder=3)
+        ax.plot(own.x, own.y, "--", color="#8A4FBF", linewidth=1, zorder=4)
         ax.set_title(f"{name}: the band holds {held:.0%} of the curve", fontsize=10)
         ax.set_ylabel("Target")
     ax.set_xlabel("Input")

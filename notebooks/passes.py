@@ -24,7 +24,7 @@ import numpy as np
 import pandas as pd
 
 from bootlib.analysis import memorising
-from bootlib.analysis.memorising import BASIS, LOST, Unbagged
+from bootlib.analysis.memorising import BASIS, KEPT, LOST, Unbagged
 from bootlib.data import catalogue
 from bootlib.members import CLASSIC, DEEP
 from bootlib.notebook import Page, estimate, legend, panels, span, style, tables
@@ -76,30 +76,27 @@ points = pd.DataFrame(found.values(), pd.MultiIndex.from_tuples(found, names=CEL
 
 if page.has_findings:
     basis = points[points.kind != LATER]
-    lost = basis[basis.ensemble + basis.ensemble_reach < 0]
     by_study = basis.droplevel(["train_size", "epochs"])
     large = by_study.memorised[["full/cifar10", "paper/fashion_mnist"]]
-    mnist, cifar100 = by_study.loc["laptop/mnist"], by_study.loc["laptop/cifar100"]
-    assert (by_study.member + LOST * by_study.gap).abs().idxmax() == "laptop/cifar100"
+    small = by_study.memorised[by_study.index.str.startswith("laptop")]
+    mnist = by_study.loc["laptop/mnist"]
     assert len(basis) == len(BASIS) == 11 and (basis.kind == PILOT).sum() == 5
-    assert lost.memorised.min() > 0.7 and large.max() < lost.memorised.min()
+    assert basis.memorised.corr(basis.ensemble) < -0.5 and large.max() < small.min()
     assert mnist.memorised > 0.95 and mnist.gap == basis.gap.min()
     page.text(f"""
-        **Perhaps because it loses only where networks memorise their training images. That is a
-        hypothesis, which we formed after seeing the results.**
+        **Perhaps because it loses most where networks memorise their training images. That is a
+        hypothesis, which we formed after seeing the results** of six studies and five pilots.
 
         A network's *gap* is its accuracy on its own training images minus that on the test set. In
-        eleven settings, a bagged member lost {span(-basis.member / basis.gap)} of the gap of an
-        unbagged one. A network that gains little on an image from having seen it loses little when
-        the image is left out. One share for all fits worst on CIFAR-100, where it gives a loss of
-        {100 * LOST * cifar100.gap:.1f} points for a measured {-100 * cifar100.member:.1f}.
+        those eleven settings, a bagged member lost {span(-basis.member / basis.gap)} of the gap of
+        an unbagged one. A network that gains little on an image from having seen it loses little
+        when the image is left out.
 
-        Averaging ten members repays part of the loss. In those settings, the ensemble clearly lost
-        only where a network *memorised* {lost.memorised.min():.0%} or more: that is the share of
-        its mistakes which it avoids on images that it trained on. Our two large studies, with no
-        clear loss, memorised {large.iloc[0]:.0%} and, just short of that, {large.iloc[1]:.0%}.
-        MNIST's networks memorise nearly all, but with a gap of {100 * mnist.gap:.1f} points they
-        have little to lose.
+        Averaging ten members repays part of the loss, and tended to repay less where networks had
+        *memorised* more: 1 − training error ÷ test error. Our small studies memorised
+        {span(small)}. The two large ones, with no clear loss at ten members, memorised
+        {large.iloc[0]:.0%} and {large.iloc[1]:.0%}. MNIST's networks memorise nearly all, but with
+        a gap of {100 * mnist.gap:.1f} points they have little to lose.
     """)
 
 # %% tags=["hide-input"]
@@ -113,10 +110,16 @@ for kind, own in points.groupby("kind", sort=False):
     look = {"marker": "o", "linestyle": "", "label": kind} | LOOKS[kind]
     top.errorbar(100 * own.memorised, 100 * own.ensemble, yerr=100 * own.ensemble_reach, **look)
     bottom.errorbar(100 * own.gap, 100 * own.member, yerr=100 * own.member_reach, **look)
-NAMED = [(top, "mnist", "memorised", "ensemble"), (bottom, "cifar100", "gap", "member")]
-for ax, name, x, y in NAMED:
-    for place in 100 * points.query(f"folder == 'laptop/{name}'")[[x, y]].to_numpy():
-        ax.annotate(catalogue.title(name), place, (4, 10), textcoords="offset points", ha="right")
+LABELS = [  # a study, where it is drawn, and how far above that its name ends
+    ("laptop/mnist", "MNIST", top, ["memorised", "ensemble"], 8),
+    ("full/cifar10", "All of CIFAR-10", top, ["memorised", "ensemble"], -34),
+    ("paper/fashion_mnist", "All of Fashion-MNIST", top, ["memorised", "ensemble"], 18),
+    ("laptop/cifar100", "CIFAR-100", bottom, ["gap", "member"], 10),
+]
+for folder, name, ax, columns, rise in LABELS:
+    fitted = points.query(f"folder == '{folder}' and kind == '{FITTED}'")
+    for place in 100 * fitted[columns].to_numpy():
+        ax.annotate(name, place, (4, rise), textcoords="offset points", ha="right")
 gaps = np.array([0, 100 * points.gap.max()])
 bottom.plot(gaps, -LOST * gaps, "--", color="0.3", linewidth=1, label="the rule")
 top.set(xlabel="Memorised (% of a network's mistakes)", ylabel="Ensemble's change (points)")
@@ -127,12 +130,12 @@ legend(figure, columns=2)
 page.figure(
     figure,
     "8b",
-    finding="Among hollow points, the ensemble clearly loses only where networks memorise most.",
+    finding="The ensemble tends to lose more where its networks memorise more.",
     alt="""Two scatter plots: bagging's effect on the ensemble against how far networks memorise,
         and its effect on a member against the gap between training and test accuracy.""",
     caption="""Each point is one setting: the classic bootstrap's accuracy minus the deep
         ensemble's, with a 95% interval. Both horizontal axes are read off unbagged networks. The
-        rule was fitted to the hollow points, so only a filled one, if there is any, can test it.
+        rule was fitted to the hollow points, so they cannot test it; new settings are filled.
         The five squares are pilots on CIFAR-10, run once each, whose tables were not kept.""",
     rows=pd.DataFrame({"folder": map(tables.folder, replications)}),
     tables=["members", "differences"],
@@ -140,10 +143,23 @@ page.figure(
 
 # %% [markdown]
 # ## The rule, and its test
-#
-# A member loses a fixed share of the gap. An ensemble of ten keeps a share of that loss, which
-# grows as the square of how far its networks memorise. We chose the square by eye from the eleven
-# settings, and fitted both constants to them. So they cannot test the rule, and it is now frozen.
+
+# %% tags=["hide-input"]
+page.text(f"""
+    - A member loses {LOST:.3f} × the gap.
+    - An ensemble of ten loses {KEPT:.2f} × memorised² × that.
+""")
+if page.has_findings:
+    assert (by_study.member + LOST * by_study.gap).abs().idxmax() == "laptop/cifar100"
+    cifar100 = by_study.loc["laptop/cifar100"]
+    page.text(f"""
+        This fits worst on CIFAR-100, where it gives a member a loss of
+        {100 * LOST * cifar100.gap:.1f} points for a measured {-100 * cifar100.member:.1f}.
+    """)
+
+# %% [markdown]
+# We chose the square by eye from the eleven settings, and fitted both constants to them. The rule
+# is now frozen. Its ± is a 95% interval for what will be measured.
 #
 # For each new setting, we commit its forecast before its bagged ensemble is trained. Two rivals
 # forecast too: "no difference", and a line in the logarithm of the number of images alone. All
@@ -220,5 +236,7 @@ page.table(pd.DataFrame(expected))
 # ResNets](../book/manual/measurements.md#cost-of-the-paper-scale):
 #
 # ```sh
-# bootlib report --dataset cifar10 --scale paper --fraction 0.632 --out report
+# bootlib report --dataset cifar10 \
+#     --scale paper --fraction 0.632 \
+#     --out report
 # ```

@@ -53,20 +53,23 @@ if page.has_findings:
     assert (tuned_cells.low <= 0).all() and tuned.high.max() < 0.01
     assert set(tuned_cells.query("high < 0").dataset) == {"cifar100"}
     assert list(tuned.query("low > 0").value) == [tuned.value.max()]
+    networks = effects(heads, "default", "default").query("learner == 'mlp'")
     page.text(f"""
-        **No: if you want accuracy, tune its regularisation instead.**
+        **Not a frozen one. For accuracy, tune its regularisation instead.**
 
         Members from one pretrained network share most of their weights, so bagging might have
         more to add. We trained small classifiers, or *heads*, on frozen ResNet-18 and DINOv2-small,
         with {span(cells.train_size, ",")} CIFAR images.
 
-        Untuned, bagging sometimes helped. On CIFAR-10 with a fifth of the labels wrong, it gave a
-        linear head {points(untuned)}. But an unbagged head with a tuned penalty was better still,
-        by {points(overtaken)}.
+        Untuned, bagging sometimes helped. On CIFAR-10 with a fifth of the labels wrong, ten bagged
+        linear heads beat a single one by {points(untuned)}. But a single one was better still, by
+        {points(overtaken)}, once its penalty was tuned on a quarter more images. Against a true
+        ensemble, of small networks (MLPs), bagging gained at most {100 * networks.value.max():.1f}
+        points on average.
 
-        With both tuned, bagging's average effect was {span(100 * tuned.value, "+.1f")} points, and
-        the best of those is just clear of 0. Of the {len(tuned_cells)} settings behind them, it
-        clearly won in none, and clearly lost in {(tuned_cells.high < 0).sum()}, all on CIFAR-100.
+        With both tuned, bagging clearly won in none of the {len(tuned_cells)} settings, and clearly
+        lost in {(tuned_cells.high < 0).sum()}, all on CIFAR-100. The {len(tuned)} averages below
+        run from {span(100 * tuned.value, "+.1f")} points; the best is only just a clear gain.
     """)
 
 # %% tags=["hide-input"]
@@ -79,7 +82,7 @@ for name, own in means.groupby("dataset"):
         places[name, learner, noise] = len(labels)
         labels[len(labels)] = setting(learner, noise)
 
-figure, (axes,) = panels(1, 2, height=1 + 0.27 * len(labels), sharex=True, sharey=True)
+figure, (axes,) = panels(1, 2, height=1 + 0.27 * len(labels), sharey=True)
 colour = style(CLASSIC.fraction)["color"]
 for ax, (stage, title) in zip(
     axes, {"default": "Untuned", "tuned": "Both tuned"}.items(), strict=True
@@ -94,7 +97,7 @@ for ax, (stage, title) in zip(
     ax.set_xlabel("Bagging's gain\nin accuracy (points)")
 ax.set_yticks(list(labels), labels.values())
 ax.invert_yaxis()
-ax.locator_params("x", nbins=5, steps=[1, 5, 10])
+ax.locator_params("x", nbins=5, steps=[1, 2, 5, 10])
 for place, label in enumerate(axes[0].get_yticklabels()):
     label.set_weight("normal" if place in places.values() else "bold")
 page.figure(
@@ -105,7 +108,7 @@ page.figure(
         and tuned, with clean and noisy labels.""",
     caption="""The classic bootstrap minus the unbagged ensemble, with 95% intervals. Dots average
         over backbones and training sizes; grey ticks are single settings. Noisy means 20% wrong
-        labels.""",
+        labels. Each panel has its own scale.""",
     rows=means,
     tables=["pretrained_means", "pretrained"],
 )
@@ -115,16 +118,20 @@ if page.has_findings:
     mixed = effects(heads, "default", "mixed")
     nll = effects(heads, "default", "tuned", "nll").query("noise > 0")
     assert (fine.low < 0).all() and (fine.high > 0).all() and (nll.high < 0).all()
-    assert mixed.value.abs().max() < 0.015
+    unbagged = heads.query("scheme == 'full' and metric == 'nll' and noise > 0")
+    unbagged = unbagged.pivot(index=["dataset", "learner"], columns="stage", values="value")
+    worsened = (unbagged.tuned > unbagged.default).sum()
+    assert worsened > len(unbagged) / 2 and mixed.value.min() < 0 < mixed.value.max()
     page.text(f"""
-        - **Fine-tuning all of ResNet-18** showed no gain either, but our test is weak:
+        - **Fine-tuning all of ResNet-18 was inconclusive.** Bagging changed accuracy by
           {points(only(fine, "noise == 0"), signed=True)} with clean labels, and
           {estimate(only(fine, "noise > 0"), 100, signed=True)} with noisy ones.
-        - **Varying the regularisation** across unbagged members was about as accurate as untuned
-          bagging, within {100 * mixed.value.abs().max():.1f} points on average.
-        - **Probabilities are an exception.** With noisy labels, untuned bagged heads had a lower
-          log loss than tuned unbagged ones, by {span(-nll.value, ".2f")}. Tuning on wrong labels
-          probably makes a head underconfident.
+        - **Varying the regularisation** across unbagged members ranged from
+          {100 * mixed.value.max():.1f} points worse than untuned bagging to
+          {-100 * mixed.value.min():.1f} better.
+        - **With noisy labels, tuning has a price.** It worsened the unbagged heads'
+          [NLL](../book/glossary.md#nll-and-brier-score) in {worsened} of {len(unbagged)} averages.
+          Untuned bagged heads had a lower one in all, by {span(-nll.value, ".2f")}.
     """)
 
 # %% tags=["hide-input"]
@@ -135,7 +142,7 @@ COMPARISONS = {
     "Both tuned": ("tuned", "tuned"),
     "Both tuned for accuracy": ("tuned_for_accuracy", "tuned_for_accuracy"),
 }
-for metric, factor, title in (("accuracy", 100, "points of accuracy"), ("nll", 1, "log loss")):
+for metric, factor, title in (("accuracy", 100, "points of accuracy"), ("nll", 1, "NLL")):
     columns = {}
     for heading, stages in COMPARISONS.items():
         if metric == "nll" and "tuned_for_accuracy" in stages:
@@ -167,7 +174,7 @@ for metric, factor, title in (("accuracy", 100, "points of accuracy"), ("nll", 1
 # | Intervals cover | Training sets and test images | Members and test images |
 #
 # The backbones are timm's `resnet18.a1_in1k` and `vit_small_patch14_dinov2.lvd142m`. Each arm takes
-# the option whose ensemble has the least log loss on the held-out images; as a check, we also chose
+# the option whose ensemble has the least NLL on the held-out images; as a check, we also chose
 # by accuracy. The first option is the untuned one. The varied ensemble's members take the options
 # in turn.
 #

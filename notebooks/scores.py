@@ -8,6 +8,9 @@
 
 # %% [markdown]
 # # Are its probabilities better?
+#
+# The *negative log-likelihood* (NLL) punishes a low probability for the right class. The *Brier
+# score* is the squared error of the probabilities. For both, lower is better.
 
 # %% tags=["parameters", "remove-cell"]
 dataset = None  # None is all four
@@ -20,6 +23,8 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
+from functools import partial
+
 from bootlib.notebook import Page, estimate, legend, only, panels, plots, study_name, title
 from bootlib.report import claims
 
@@ -56,19 +61,14 @@ if page.has_findings:
         by either score with ten members.
     """)
 
-# %% [markdown]
-# Accuracy ignores how sure a prediction was. Two scores do not. The *negative log-likelihood* (NLL)
-# punishes a low probability for the right class. The *Brier score* is the squared error of the
-# probabilities. For both, lower is better.
-
 
 # %% tags=["hide-input"]
-def draw(budget, number, finding):
+def draw(plot, budget, number, finding):
     figure, axes = panels(len(studies), 2, height=1 + 1.7 * len(studies), sharex=True)
     for study, (left, right) in zip(studies, axes, strict=True):
         arms = study.family("bootstrap", budget)
-        plots.by_size(left, study, "nll", arms)
-        plots.by_size(right, study, "brier", arms)
+        plot(left, study, "nll", arms)
+        plot(right, study, "brier", arms)
         title(left, study_name(study), loc="left")
     legend(figure, title=f"Unique fraction, at equal {budget}")
     page.figure(
@@ -87,6 +87,7 @@ def draw(budget, number, finding):
 
 
 draw(
+    plots.by_size,
     "epochs",
     "4",
     """Both scores improve with more members and, mostly, with a larger fraction. On all of CIFAR-10
@@ -148,7 +149,9 @@ else:
 
 # %% tags=["hide-input"]
 draw(
+    partial(plots.minus_deep, bands=(0.632, 0.99)),
     "steps",
     "4b",
-    "With the same training time, larger fractions mostly approach the deep ensemble.",
+    """With the same training time, larger fractions mostly approach the deep ensemble, which is
+    at 0. Bands are 95% intervals for 0.632 and 0.99.""",
 )

@@ -67,7 +67,8 @@ legend(figure, title="Unique fraction, at equal epochs")
 page.figure(
     figure,
     "3",
-    finding="The classic bootstrap (circles) never passes the deep ensemble (black) in accuracy.",
+    finding="""The classic bootstrap (circles) never passes the deep ensemble (black) in accuracy.
+        Only larger fractions, which train longer, do.""",
     alt="""Line charts of accuracy and calibration error against the number of members, with a row
         for each study and a line for each unique fraction.""",
     caption="""The [unique fraction](../book/glossary.md#unique-fraction) is the share of the images

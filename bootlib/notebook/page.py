@@ -125,7 +125,8 @@ class Page:
             arms = "; ".join(str(arm) for arm in study.arms)
             missing = len(study.manifest.get("missing_arms", ()))
             rest = f" Still to be trained: {missing} more." if missing else ""
-            lines.append(f"- {study.describe()} Ensembles so far: {arms}.{rest}")
+            name = f"{tables.study_name(study)}, at {study.manifest['scale']} scale"
+            lines.append(f"- {name}. Ensembles so far: {arms}.{rest}")
         return "\n".join(lines)
 
     def text(self, markdown: str) -> None:
