@@ -195,7 +195,10 @@ for (*cell, metric), own in committed:
         errors.append({"metric": metric, **(forecasts.value - measured.value.iloc[0]).abs()})
 
 settings, tested = len(lines) // len(QUANTITIES), len(errors) // len(QUANTITIES)
-page.text(f"Settings with a forecast so far: {settings}. Of those, measured and new: {tested}.")
+page.text(f"""
+    Settings with a forecast so far: {settings}. Of those, measured and new: {tested}.
+    {"That is too few to rank the forecasts." if 0 < tested < 3 else ""}
+""")
 if errors:
     mean = 100 * pd.DataFrame(errors).groupby("metric").mean().T.loc[list(FORECASTERS)]
     mean = mean.round(2).rename(index=FORECASTERS, columns=QUANTITIES).rename_axis(columns=None)
