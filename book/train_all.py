@@ -15,7 +15,6 @@ import pandas as pd
 from bootlib import Results, Study, exports, recipes
 from bootlib.analysis import folder as disk
 from bootlib.chapters import passes
-from bootlib.jobs import hardware
 from bootlib.members import CLASSIC, DEEP, paper_arms
 from bootlib.study import WITHOUT_REPLACEMENT
 
@@ -59,9 +58,7 @@ def the_map():
 def runs():
     cifar100, cifar10 = whole("cifar100", "full"), whole("cifar10", "full")
     mnist, fashion = whole("mnist", "paper"), whole("fashion_mnist", "paper")
-    if hardware.has_native_bf16():
-        return [cifar100, *the_map(), mnist, cifar10, fashion]
-    return [mnist, fashion, cifar100, *the_map(), cifar10]
+    return [cifar100, *the_map(), mnist, cifar10, fashion]
 
 
 def write_forecasts():

@@ -328,9 +328,11 @@ class Study:
             return 0
         say(self.describe())
         self._warn(self._doubts_in_advance())
-        wants_bf16 = self.recipe.precision == "bf16" and self.hardware.device == "cpu"
-        if wants_bf16 and not hardware.has_native_bf16():
-            self._warn(["This CPU has no native bf16, so it will be slower than fp32."])
+        if self.recipe.precision == "bf16" and self.hardware.device == "cpu":
+            from bootlib.learners import bf16
+
+            if not bf16.is_native():
+                self._warn(["This CPU has no native bf16, so it may be slower than fp32."])
         trained = launch.train(plans, self.hardware)
         self._warn(self._doubts_about_members(plans[0]))
         return trained

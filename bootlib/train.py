@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from bootlib import models
 from bootlib.data.dataset import Dataset
-from bootlib.learners import backends, heads, memory, randomness, user_code, user_model
+from bootlib.learners import backends, bf16, heads, memory, randomness, user_code, user_model
 from bootlib.learners.feeds import ImageFeed, TableFeed, put
 from bootlib.learners.interface import Arrays, Fit
 from bootlib.learners.optimizer import Optimizer
@@ -57,6 +57,8 @@ class Trainer:
         self.source = source
         self.device = torch.device(device)
         self.dtype = dtype or _dtype(recipe.precision, self.device)
+        lacks_bf16 = self.device.type == "cpu" and not bf16.is_native()
+        self.imitates_bf16 = self.dtype == torch.bfloat16 and lacks_bf16 and not source
         self.feed: ImageFeed | TableFeed
         if data.is_table:
             self.feed = TableFeed(data.train.x, self.device)
@@ -93,7 +95,9 @@ class Trainer:
         with backends.fastest_convolutions(), precision():
             yield
 
-    def autocast(self) -> torch.autocast:
+    def autocast(self) -> AbstractContextManager[Any]:
+        if self.imitates_bf16:
+            return bf16.Imitation()
         kind = "cuda" if self.device.type == "cuda" else "cpu"
         return torch.autocast(kind, self.dtype, enabled=self.dtype != torch.float32)
 

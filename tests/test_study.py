@@ -4,7 +4,7 @@ from helpers import CLEAN, changed, stored, toy_arrays, train_here, trained_here
 
 from bootlib import Arm, BootlibError, Study
 from bootlib.data import limits
-from bootlib.jobs import hardware
+from bootlib.learners import bf16
 
 
 @pytest.mark.parametrize(("shape", "classes"), [((8, 8), 2), ((9, 21, 3), 300), ((128, 100), 3)])
@@ -41,7 +41,7 @@ def test_precision_is_in_the_key_only_when_it_is_bf16():
 
 @pytest.mark.parametrize("native", [True, False])
 def test_bf16_is_used_and_warned_of_where_it_is_slow(native, monkeypatch, capsys):
-    monkeypatch.setattr(hardware, "has_native_bf16", lambda: native)
+    monkeypatch.setattr(bf16, "is_native", lambda: native)
     study = trained_here(CLEAN, "smoke", 1, precision="bf16", arms=[Arm()])
     assert study.run(Arm()).manifest["precision"] == ["bfloat16"]
     assert ("no native bf16" in capsys.readouterr().err) != native

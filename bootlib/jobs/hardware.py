@@ -97,13 +97,3 @@ def gpu_fault() -> str:
     errors = [line for line in done.stderr.splitlines() if "Error: " in line]
     cause = errors[-1] if errors else f"exit code {done.returncode}"
     return f"PyTorch cannot use the GPU ({cause})"
-
-
-def has_native_bf16() -> bool:
-    """Whether this CPU has instructions for it."""
-    import torch
-
-    if hasattr(torch.cpu, "get_capabilities"):
-        features = torch.cpu.get_capabilities()
-        return any(features.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
-    return bool(torch.cpu._is_avx512_bf16_supported())

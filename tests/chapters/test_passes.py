@@ -1,12 +1,10 @@
 import runpy
 
 import pandas as pd
-import pytest
 from helpers import ROOT, toy_arrays, train_plan
 
 from bootlib import Arm, Study
 from bootlib.chapters import passes
-from bootlib.jobs import hardware
 
 QUEUE = runpy.run_path(ROOT / "book" / "train_all.py")
 
@@ -37,13 +35,8 @@ def test_exported_cells_give_the_rows_that_the_store_gives(monkeypatch):
     assert set(table.against) == {"nothing", "deep", "longer_deep"}
 
 
-@pytest.mark.parametrize(("native", "first"), [(True, "cifar100"), (False, "mnist")])
-def test_the_queue_gives_each_study_its_own_folder_and_starts_with_its_deep_ensemble(
-    native, first, monkeypatch
-):
-    monkeypatch.setattr(hardware, "has_native_bf16", lambda: native)
+def test_the_queue_gives_each_study_its_own_folder_and_starts_with_its_deep_ensemble():
     runs = QUEUE["runs"]()
-    assert runs[0].dataset == first
     assert all(run.arms[0] == Arm() for run in runs)
     studies = {(run.dataset, *run.options.values()) for run in runs}
     assert len(studies) == len({run.folder for run in runs}) == 11
