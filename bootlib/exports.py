@@ -69,13 +69,10 @@ def add(study: Study, new: Results, folder: Path) -> Results:
             # With the same arms or more, it is the same command run again, so it may replace them.
             if not set(map(str, before.arms)) <= set(map(str, new.arms)):
                 raise _another_study(folder, cause)
-            if not manifests.difference(before.manifest, new.manifest):  # or else `save` copies
-                copy = disk.keep_a_copy(folder)
-                warn(f"Replacing the study in {folder}: {cause}. Its tables are kept in {copy}.")
         elif new.arms:
             new = join.join(before, new)
             new.manifest["command"] = study.command("export", arms=new.arms)
-        new.save(folder)
+        new.save_over(folder, cause)
     return new
 
 

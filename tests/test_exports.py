@@ -176,7 +176,7 @@ def test_an_estimator_that_changed_under_the_same_recipe_is_never_joined(bootlib
     (tmp_path / "depth").write_text("4")
     every_arm = "--model m.py:Tree --fraction 0.7 --folds 2 --store third"
     assert bootlib(f"study {every_arm}") == bootlib(f"export {every_arm} --out out") == 0
-    assert "are kept in" in capsys.readouterr().err
+    assert "A copy is in" in capsys.readouterr().err
     assert Results.load("out/laptop/houses.csv/replaced-1")["members"].equals(before)
     assert not exported()["members"].rmse.equals(before.rmse)
 
@@ -215,6 +215,26 @@ def test_arms_trained_or_pooled_otherwise_never_join_and_replace_with_a_copy(
     assert Results.load(tmp_path / "out").manifest[field] == value
     (copy,) = tmp_path.glob("out/replaced-*")
     assert contents(copy) == before
+
+
+@pytest.mark.parametrize(
+    ("change", "copies"),
+    [
+        ({"precision": ["bfloat16"]}, 1),
+        ({"versions": [{"trainer": 0}]}, 1),
+        ({"device": ["another CPU"], "compute_seconds": 99}, 0),
+    ],
+)
+def test_a_chapter_trained_otherwise_replaces_its_table_with_a_copy(change, copies, tmp_path):
+    study = Study(houses(), target="price", model="tree", members=2, device="cpu")
+    trained = {"precision": ["float32"], "versions": [{"trainer": 1}]}
+    for value, provenance in enumerate([trained, trained | change]):
+        manifest = study.manifest() | {"tables": {"wins": provenance}}
+        chapter = Results(manifest, {"wins": pd.DataFrame({"value": [value]})})
+        exports.add(study, chapter, tmp_path / "out")
+    assert Results.load(tmp_path / "out")["wins"].value[0] == 1
+    kept = [Results.load(copy)["wins"].value[0] for copy in tmp_path.glob("out/replaced-*")]
+    assert kept == [0] * copies
 
 
 def test_one_command_trains_what_the_folder_lacks_whatever_became_of_the_store(

@@ -19,10 +19,8 @@ def obstacle(held: Results, new: Results) -> str:
     if not (held.arms and new.arms):
         return ""
     before, now = held.manifest, new.manifest
-    if set(before["precision"]) != set(now["precision"]):
-        return f"its precision is {' and '.join(before['precision'])}"
-    if _trainers(before) != _trainers(now):
-        return "it comes from another version of the training loop"
+    if cause := manifests.other_training(before, now):
+        return cause
     if before.get("blocks", now["blocks"]) != now["blocks"]:
         return "its test examples were pooled into other blocks"
     return ""
@@ -93,7 +91,3 @@ def _as_all(held: Results, arm: Arm) -> manifests.Provenance:
     provenance = manifests.merged([held.manifest])
     provenance["compute_seconds"] = round(_members(held, arm).seconds.sum())
     return provenance
-
-
-def _trainers(manifest: manifests.Manifest) -> set[int]:
-    return {versions["trainer"] for versions in manifest["versions"]}

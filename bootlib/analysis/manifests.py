@@ -84,6 +84,21 @@ def difference(held: Manifest, new: Manifest) -> str:
     return ""
 
 
+def other_training(held: Provenance, new: Provenance) -> str:
+    """In words, how the first's members were trained otherwise, though by the same recipe."""
+    if "precision" not in held or "precision" not in new:
+        return ""
+    if set(held["precision"]) != set(new["precision"]):
+        return f"its precision is {' and '.join(held['precision'])}"
+    if _trainers(held) != _trainers(new):
+        return "it comes from another version of the training loop"
+    return ""
+
+
+def _trainers(provenance: Provenance) -> set[int]:
+    return {versions["trainer"] for versions in provenance["versions"]}
+
+
 def _settings(manifest: Manifest) -> dict[str, Any]:
     """With the data, tables that share a folder must agree on these."""
     return manifest["recipe"] | {

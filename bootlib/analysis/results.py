@@ -9,7 +9,7 @@ import pandas as pd
 
 from bootlib import inputs
 from bootlib.analysis import folder as disk
-from bootlib.analysis.manifests import Manifest, difference
+from bootlib.analysis.manifests import Manifest, difference, other_training
 from bootlib.analysis.tables import ARM_COLUMNS, REPLICATION, references
 from bootlib.data import catalogue
 from bootlib.members import Arm, family
@@ -171,7 +171,10 @@ class Results:
         >>> (scratch / "mnist" / "ensembles.csv").exists()
         True
         """
-        folder = Path(folder).expanduser()
+        self.save_over(Path(folder).expanduser())
+
+    def save_over(self, folder: Path, obstacle: str = "") -> None:
+        """As `save`. An `obstacle` says why the folder's arms are another study's."""
         manifest = self.manifest.copy()
         manifest["tables"] = {
             name: manifest.get("tables", {}).get(name, {}) for name in self.tables
@@ -184,10 +187,14 @@ class Results:
             return
 
         before = disk.read_manifest(folder)
-        if not difference(before, manifest):
+        if other_study := difference(before, manifest):
+            loss = f"It held another study: {other_study}"
+        else:
             # The replication's five tables are replaced together, or not at all.
             replaced = {*self.tables, *(REPLICATION if "members" in self.tables else ())}
-            lost = self._lost(folder, before, replaced)
+            loss = self._loss(folder, before, replaced)
+            if obstacle:
+                loss = f"It held another study: {obstacle}"
             if "members" not in replaced:
                 summaries = disk.read_summaries(folder, before)
             for name in before["tables"].keys() - replaced:
@@ -195,22 +202,26 @@ class Results:
             manifest = before | manifest
             listed = before["tables"] | manifest["tables"]
             manifest["tables"] = {name: listed[name] for name in listed if name in texts}
-        else:
-            lost = f"another study, of {before['dataset']}"
-        if lost:
+        if loss:
             copy = disk.keep_a_copy(folder)
-            warn(f"Replacing the results in {folder}, which held {lost}. They are kept in {copy}.")
+            warn(f"Replacing the results in {folder}. {loss}. A copy is in {copy}.")
         disk.write(folder, manifest, texts, summaries)
 
-    def _lost(self, folder: Path, before: Manifest, replaced: set[str]) -> str:
+    def _loss(self, folder: Path, before: Manifest, replaced: set[str]) -> str:
         """In words, what the tables to be replaced hold and these results do not."""
         names = [name for name in before["tables"] if name in replaced]
         try:
             held = Results(before, {name: disk.read_table(folder, before, name) for name in names})
         except BootlibError:
-            return "a table that was cut or altered"
+            return "It held a table that was cut or altered"
         own = set(map(str, self.arms))
-        return "; ".join(str(arm) for arm in held.arms if str(arm) not in own)
+        if dropped := [str(arm) for arm in held.arms if str(arm) not in own]:
+            return f"It held {'; '.join(dropped)}"
+        for name in names:
+            ours = self.manifest.get("tables", {}).get(name, {})
+            if cause := other_training(before["tables"][name], ours):
+                return f"It held another run of {name}.csv: {cause}"
+        return ""
 
     @staticmethod
     def load(folder: str | Path) -> "Results":
