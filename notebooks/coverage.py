@@ -77,7 +77,7 @@ if not (band := tables["band"]).empty:
     ax.set_xlabel("Input")
     page.figure(
         figure,
-        "18",
+        "11",
         finding="The deep ensemble's band is too narrow to hold the true curve.",
         alt="""Two charts of noisy points around a known curve, with the deep ensemble's band in one
             and the bootstrap's in the other.""",

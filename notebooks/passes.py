@@ -129,7 +129,7 @@ for ax in (top, bottom):
 legend(figure, columns=2)
 page.figure(
     figure,
-    "8b",
+    "9",
     finding="The ensemble tends to lose more where its networks memorise more.",
     alt="""Two scatter plots: bagging's effect on the ensemble against how far networks memorise,
         and its effect on a member against the gap between training and test accuracy.""",

@@ -13,6 +13,7 @@ from urllib.parse import unquote, urldefrag
 
 import pandas as pd
 import pytest
+from helpers import ROOT
 
 from bootlib.notebook import panels
 
@@ -246,6 +247,16 @@ def test_the_papers_figures_are_there_and_no_number_is_used_twice(book):
     assert set("123456") <= set(numbers) and len(set(numbers)) == len(numbers)
     linked = {urldefrag(link).fragment for link in book.pages["book/scorecard.html"]["links"]}
     assert {f"figure-{number}" for number in "123456"} <= linked
+
+
+def test_our_own_figures_count_on_from_the_papers_in_reading_order(book):
+    if book.is_smoke:
+        pytest.skip("a smoke build may have other data sets")
+    files = re.findall(r"file: (\S+)", (ROOT / "_toc.yml").read_text())
+    images = [image for file in files for image in book.pages[f"{file}.html"]["images"]]
+    numbers = [int(re.search(r"\d+", image["caption"])[0]) for image in images]
+    ours = [number for number in numbers if number > 6]
+    assert ours == list(range(7, 7 + len(ours)))
 
 
 def test_only_the_real_book_draws_conclusions(book):
