@@ -152,7 +152,10 @@ def verify(args: Namespace) -> None:
     checks = retrain.check(shipped, count, args.device, args.workers, tell_cost=not args.scale)
     print(checks.to_string(index=False, float_format="{:.5g}".format))
     if failed := (~checks.agrees).sum():
-        raise BootlibError(f"{failed} of {len(checks)} checks disagree with the shipped tables.")
+        raise BootlibError(
+            f"{failed} of {len(checks)} checks disagree with the shipped tables. On another kind "
+            "of processor, a member's score can narrowly miss by chance; a wide miss is a fault."
+        )
     print(f"All {len(checks)} checks agree.")
 
 
