@@ -96,28 +96,26 @@ def share_of_bare_rate(plan, rounds=15):
     return sum(bare[1:]) / sum(whole[1:])
 
 
-def best_settings(args):
-    """Each peer's quickest threads and processes, found on the CNN in fp32."""
+def contenders(args):
+    """The peers, each with its threads and processes. The loop's are tried on the CNN in fp32."""
     cores = MACHINE.workers
-    trials = {
-        "DataLoader": {(cores, 0), (max(cores - 1, 1), 1), (cores, 1), (cores, cores)},
-        "torchensemble": {(cores, 1), (max(cores // 2, 1), 2)},
-    }
-    best = {}
-    for name, settings in trials.items():
-        # Two epochs, or the start of torchensemble's workers would decide the trial.
-        trial = name, CNN, "fp32", args.dataset, args.images, 2
-        times = {each: round(peer(*trial, *each)["seconds"], 1) for each in sorted(settings)}
-        print(f"{name} trials, (threads, processes): seconds: {times}")
-        best[name] = min(times, key=times.get)
-    return best
+    trial = "DataLoader", CNN, "fp32", args.dataset, args.images, 2
+    settings = {(cores, 0), (max(cores - 1, 1), 1), (cores, 1), (cores, cores)}
+    times = {each: round(peer(*trial, *each)["seconds"], 1) for each in sorted(settings)}
+    print(f"DataLoader trials, (threads, processes): seconds: {times}")
+    # torchensemble races both ways, since the start of its workers would decide a short trial.
+    return [
+        ("DataLoader", *min(times, key=times.get)),
+        ("torchensemble", cores, 1),
+        ("torchensemble", max(cores // 2, 1), 2),
+    ]
 
 
-def race(case, best, args):
+def race(case, peers, args):
     """Print each contender's rate, and return ours over the better peer's."""
     task = *case, args.dataset, args.images, args.epochs
     runs = {f"bootlib, {MACHINE}": ours(workload(*task))}
-    for name, (threads, processes) in best.items():
+    for name, threads, processes in peers:
         title = f"{name}, {threads} threads, {processes} processes"
         runs[title] = peer(name, *task, threads, processes)
     print(*case)
@@ -133,11 +131,11 @@ def race(case, best, args):
 
 
 def compare(args):
-    best = best_settings(args)
+    peers = contenders(args)
     if args.case:
-        race(args.case, best, args)
+        race(args.case, peers, args)
         return
-    ratios = {case: race(case, best, args) for case in CASES}
+    ratios = {case: race(case, peers, args) for case in CASES}
     sgd = share_of_bare_rate(workload(CNN, "fp32", args.dataset, args.images, args.epochs))
     muon = share_of_bare_rate(Study(args.dataset, "laptop").plan())
     print(f"share of the bare rate: {sgd:.1%}; with the laptop recipe, Muon included: {muon:.1%}")
