@@ -240,7 +240,7 @@ columns["Classic bootstrap"] = classic
 table = pd.DataFrame(
     {
         name: own.apply(
-            lambda row: f"{100 * row.value:+z.0f} ± {100 * (row.high - row.value):.0f}", axis=1
+            lambda row: f"{100 * row.value:+.0f} ± {100 * (row.high - row.value):.0f}", axis=1
         )
         for name, own in columns.items()
     }

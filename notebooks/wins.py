@@ -61,7 +61,7 @@ for name, own in first.groupby("dataset"):
         for cell in cells.itertuples():
             weight = "bold" if cell.high < 0 or cell.low > 0 else "normal"
             place = grid.columns.get_loc(cell.epochs), grid.index.get_loc(cell.noise)
-            text = f"{cell.value:+z.0%}".replace("-", "−")
+            text = f"{cell.value:+.0%}".replace("-", "−")
             ax.text(*place, text, ha="center", va="center", weight=weight)
         ax.set_xticks(range(grid.shape[1]), grid.columns)
         ax.set_yticks(range(grid.shape[0]), grid.index)

@@ -13,7 +13,8 @@ def estimate(row: Any, factor: float = 1, signed: bool = False) -> str:
     reach = factor * (row.high - row.low) / 2
     # One digit of the reach, or two if the first is 1, where rounding would change it most.
     decimals = max(-math.floor(math.log10(reach / 2)), 0) if reach > 0 else 2
-    text = f"{value:+z.{decimals}f}" if signed else f"{abs(value):.{decimals}f}"
+    has_sign = signed and round(value, decimals) != 0
+    text = f"{value:+.{decimals}f}" if has_sign else f"{abs(value):.{decimals}f}"
     return f"{text} ± {reach:.{decimals}f}".replace("-", "−").replace(" ", "\N{NO-BREAK SPACE}")
 
 
