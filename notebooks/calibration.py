@@ -107,6 +107,22 @@ if page.has_findings:
         that is no longer clear.
     """)
 
+    (large,) = (each for each in page.load_all("paper").studies if folder(each) == "full/cifar100")
+    later = claims.verdicts(large).set_index(["budget", "clause"]).verdict["epochs"]
+    assert (later[["C5c", "C7a", "C7b"]] == "contradicted").all() and later["C5b"] == "supported"
+    bagged, deep = (
+        large.rows("ensembles", arm, metric="ece").set_index("size") for arm in (CLASSIC, DEEP)
+    )
+    assert bagged.value.idxmin() == deep.value.idxmin() == 1
+    page.text(f"""
+        **On all of CIFAR-100, the rise comes earlier, and the variants show it.** In that
+        [unfinished study](../book/more_data.md#all-of-cifar-100-and-mnist-so-far), single networks
+        are nearly calibrated. From one member to ten, ECE rises from {bagged.value[1]:.2f} to
+        {bagged.value[10]:.2f} with bagging, and from {deep.value[1]:.2f} to {deep.value[10]:.2f}
+        without. The bagged ensemble's SCE and its error by top probability rise too, which
+        contradicts the paper. The figures on this page are the small study's.
+    """)
+
 # %% [markdown]
 # ## Too sure, or not sure enough?
 #

@@ -95,8 +95,8 @@ if page.has_findings:
         Averaging ten members repays part of the loss, and tended to repay less where networks had
         *memorised* more: 1 − training error ÷ test error. Our small studies memorised
         {span(small)}. The two large ones, with no clear loss at ten members, memorised
-        {large.iloc[0]:.0%} and {large.iloc[1]:.0%}. MNIST's networks memorise nearly all, but with
-        a gap of {100 * mnist.gap:.1f} points they have little to lose.
+        {large.iloc[0]:.0%} and {large.iloc[1]:.0%}. The small MNIST study memorised nearly all,
+        but with a gap of {100 * mnist.gap:.1f} points it had little to lose.
     """)
 
 # %% tags=["hide-input"]
@@ -110,16 +110,21 @@ for kind, own in points.groupby("kind", sort=False):
     look = {"marker": "o", "linestyle": "", "label": kind} | LOOKS[kind]
     top.errorbar(100 * own.memorised, 100 * own.ensemble, yerr=100 * own.ensemble_reach, **look)
     bottom.errorbar(100 * own.gap, 100 * own.member, yerr=100 * own.member_reach, **look)
-LABELS = [  # a study, where it is drawn, and how far above that its name ends
-    ("laptop/mnist", "MNIST", top, ["memorised", "ensemble"], 8),
-    ("full/cifar10", "All of CIFAR-10", top, ["memorised", "ensemble"], -34),
-    ("paper/fashion_mnist", "All of Fashion-MNIST", top, ["memorised", "ensemble"], 18),
-    ("laptop/cifar100", "CIFAR-100", bottom, ["gap", "member"], 10),
+OF_ENSEMBLE, OF_MEMBER = ["memorised", "ensemble"], ["gap", "member"]
+LABELS = [  # a study, where it is drawn, and how far from there its name stands
+    ("full/cifar100", "All of CIFAR-100", top, OF_ENSEMBLE, (28, 32)),
+    ("full/cifar10", "All of CIFAR-10", top, OF_ENSEMBLE, (-14, -42)),
+    ("paper/fashion_mnist", "All of Fashion-MNIST", top, OF_ENSEMBLE, (-52, 18)),
+    ("paper/mnist", "All of MNIST", top, OF_ENSEMBLE, (-12, 36)),
+    ("laptop/mnist", "Small\nMNIST", top, OF_ENSEMBLE, (-12, 14)),
+    ("full/cifar100", "All of CIFAR-100", bottom, OF_MEMBER, (12, -42)),
+    ("laptop/cifar100", "Small CIFAR-100", bottom, OF_MEMBER, (-40, 24)),
 ]
-for folder, name, ax, columns, rise in LABELS:
-    fitted = points.query(f"folder == '{folder}' and kind == '{FITTED}'")
-    for place in 100 * fitted[columns].to_numpy():
-        ax.annotate(name, place, (4, rise), textcoords="offset points", ha="right")
+leader = {"arrowstyle": "-", "color": "0.6", "linewidth": 0.7, "shrinkB": 4}
+for folder, name, ax, columns, offset in LABELS:
+    # The study itself comes before the other settings in its folder.
+    for place in 100 * points.query(f"folder == '{folder}'")[columns].head(1).to_numpy():
+        ax.annotate(name, place, offset, textcoords="offset points", ha="center", arrowprops=leader)
 gaps = np.array([0, 100 * points.gap.max()])
 bottom.plot(gaps, -LOST * gaps, "--", color="0.3", linewidth=1, label="the rule")
 top.set(xlabel="Memorised (% of a network's mistakes)", ylabel="Ensemble's change (points)")
@@ -153,7 +158,7 @@ if page.has_findings:
     assert (by_study.member + LOST * by_study.gap).abs().idxmax() == "laptop/cifar100"
     cifar100 = by_study.loc["laptop/cifar100"]
     page.text(f"""
-        This fits worst on CIFAR-100, where it gives a member a loss of
+        This fits worst on our small CIFAR-100 study, where it gives a member a loss of
         {100 * LOST * cifar100.gap:.1f} points for a measured {-100 * cifar100.member:.1f}.
     """)
 
@@ -185,7 +190,7 @@ for (*cell, metric), own in committed:
             "metric": metric,
             "Setting": setting(*cell) + (f" ({FITTED})" if is_fitted else ""),
             "The rule": estimate(forecasts.loc["rule"], 100, signed=True),
-            "Images alone": f"{100 * forecasts.value['images_alone']:+z.2f}".replace("-", "−"),
+            "Images alone": f"{100 * forecasts.value['images_alone']:+.2f}".replace("-", "−"),
             "Measured": estimate(measured.iloc[0], 100, signed=True)
             if len(measured)
             else "not yet",
@@ -199,6 +204,22 @@ page.text(f"""
     Settings with a forecast so far: {settings}. Of those, measured and new: {tested}.
     {"That is too few to rank the forecasts." if 0 < tested < 3 else ""}
 """)
+if page.has_findings:
+    OWN = "train_size >= 50_000 and folder in ('full/cifar100', 'paper/mnist')"
+    seen = cells["passes"].query(f"{OWN} and against == 'deep' and metric in @QUANTITIES")
+    seen = seen.set_index(["dataset", "metric"]).value
+    said = cells["passes_forecast"].query(f"{OWN} and forecaster == 'rule'")
+    said = said.set_index(["dataset", "metric"]).loc[seen.index]
+    miss = "cifar100", "member_accuracy"
+    assert list(seen.index[~seen.between(said.low, said.high)]) == [miss]
+    assert 0 < said.low[miss] - seen[miss] < 0.001
+    assert (said.low < 0).all() and (said.high.xs("accuracy", level="metric") > 0).all()
+    page.text(f"""
+        **Its first two tests say little.** On all of MNIST and of CIFAR-100, it expected almost
+        no loss for the ensemble, and none was clear; but both rivals expected that too. It was
+        right about an MNIST member. A CIFAR-100 member lost {-100 * seen[miss]:.1f} points, where
+        it expected {-100 * said.value[miss]:.1f}: just outside its interval.
+    """)
 if errors:
     mean = 100 * pd.DataFrame(errors).groupby("metric").mean().T.loc[list(FORECASTERS)]
     mean = mean.round(2).rename(index=FORECASTERS, columns=QUANTITIES).rename_axis(columns=None)

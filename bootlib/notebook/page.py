@@ -120,7 +120,7 @@ class Page:
         newer = [each for each in studies if not tables.is_written_for(each, "paper")]
         if not (self.has_findings and newer):
             return ""
-        lines = ["**Newer studies, which these pages do not yet take into account:**", ""]
+        lines = ["**Newer studies, which the verdicts and most figures still leave out:**", ""]
         for study in newer:
             arms = "; ".join(str(arm) for arm in study.arms)
             missing = len(study.manifest.get("missing_arms", ()))
