@@ -15,6 +15,8 @@ from bootlib.chapters import passes
 from bootlib.members import CLASSIC, DEEP
 from bootlib.notebook import page
 
+FIRST_TESTS = ("full/cifar100", "paper/mnist")  # of the rule: the page's sentences describe them
+
 
 def cell(train_size, epochs, *arms):
     rng = np.random.default_rng(train_size)
@@ -29,6 +31,8 @@ def cell(train_size, epochs, *arms):
 def run_page(cells, tmp_path, monkeypatch):
     """Its text, and its names."""
     shutil.copy(results.SHIPPED / "written_for.txt", tmp_path)
+    for name in FIRST_TESTS:
+        shutil.copytree(results.SHIPPED / name, tmp_path / name)
     for name in BASIS.study[BASIS.study.str.contains("/")]:
         study = Results.load(results.SHIPPED / name)
         kept = {table: study[table] for table in results.REPLICATION}
@@ -51,7 +55,7 @@ def run_page(cells, tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_a_forecast_is_shown_before_it_is_measured(tmp_path, monkeypatch):
     text, _ = run_page([cell(5000, 80, DEEP)], tmp_path, monkeypatch)
-    assert "not yet" in text and "Mean absolute error" not in text
+    assert "not yet" in text and "so far: 3. Of those, measured and new: 2." in text
 
 
 @pytest.mark.slow
@@ -60,6 +64,10 @@ def test_only_a_new_setting_counts_towards_the_errors(tmp_path, monkeypatch):
     cells = [new, cell(50_000, 8, DEEP, CLASSIC, passes.LONG), cell(50_000, 37, DEEP)]
     text, names = run_page(cells, tmp_path, monkeypatch)
     effect = new.estimates(CLASSIC)["accuracy"].value - new.estimates(DEEP)["accuracy"].value
-    (errors,) = (each for each in names["errors"] if each["metric"] == "accuracy")
-    assert errors["no_difference"] == pytest.approx(abs(effect), rel=1e-4) and effect
+    effects = [effect]
+    for name in FIRST_TESTS:
+        study = Results.load(results.SHIPPED / name)
+        effects.append(study.value(CLASSIC, "accuracy") - study.value(DEEP, "accuracy"))
+    errors = [each["no_difference"] for each in names["errors"] if each["metric"] == "accuracy"]
+    assert sorted(errors) == pytest.approx(sorted(np.abs(effects)), abs=1e-5) and effect
     assert "Mean absolute error" in text and "that trains as long" in text
