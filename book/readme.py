@@ -24,13 +24,17 @@ def finding():
     )
     longer = comparisons.step_ratio(small, Arm("bootstrap", 0.99))
     lead = 100 * comparisons.winner(full, "epochs").value
+    hundred, seventy = results.find("cifar100", "full"), Arm("bootstrap", 0.7)
+    small_lead = 100 * comparisons.gains(hundred, [seventy]).value[0]
+    little_longer = comparisons.step_ratio(hundred, seventy)
     lines = [
         "**No.** With the same training time, bagging was never clearly more accurate in our six "
         "image studies.",
         f"It lost {small_loss:.1f} points of accuracy on a tenth of CIFAR-10. On all of it, with "
         f"another network, it lost {full_loss:.1f}, which is within the noise.",
-        f"A variant that keeps 99% of the images won by up to {lead:.1f} points, but it also "
-        f"trained {longer:.1f} times as long.",
+        f"Larger samples did win when they also trained longer: by {lead:.1f} points on CIFAR-10 "
+        f"with {longer:.1f} times the training, and by {small_lead:.1f} in a seventh, unfinished "
+        f"study of CIFAR-100 with {little_longer:.1f} times.",
         "**Why?** Each bagged network misses a third of the data, and resampling adds too little "
         "variety to repay that.",
         "**So** train every network on all your data. Where bagging helped, on small tables and "
