@@ -8,6 +8,7 @@ from bootlib.members import DEEP, Arm
 from bootlib.messages import listed
 from bootlib.report import comparisons, criteria, facts, rules
 from bootlib.report.standings import LONGER, Standings
+from bootlib.report.wording import rounded
 
 BAG, DO_NOT_BAG, TOO_CLOSE, NO_ANSWER = "Bag", "Do not bag", "Too close to call", "No answer"
 MARGIN = 0.01  # of the plain ensemble's score: a smaller gain is taken not to matter
@@ -151,9 +152,9 @@ def why(standings: Standings) -> str:
     if arm == DEEP or results.members < 2:
         return ""
     # From rounded numbers, so that those shown add up.
-    total = round(standings.changes[arm].value, standings.digits)
-    cost = round(standings.score(arm, size=1) - standings.score(DEEP, size=1), standings.digits)
-    gain = round(total - cost, standings.digits)
+    total = rounded(standings.changes[arm].value, standings.digits)
+    cost = rounded(standings.score(arm, size=1) - standings.score(DEEP, size=1), standings.digits)
+    gain = rounded(total - cost, standings.digits)
     better = standings.criterion.better
     member = _compared(better * cost, "better than", "worse than", "as good as")
     repays = _compared(better * gain, "more than", "less than", "as much as")

@@ -14,7 +14,7 @@ from bootlib.data import catalogue
 from bootlib.members import CLASSIC, DEEP, Arm
 from bootlib.report import comparisons, facts
 from bootlib.report.criteria import Criterion
-from bootlib.report.wording import digits_for, digits_for_all, number
+from bootlib.report.wording import digits_for, digits_for_all, number, rounded
 
 LONGER = 1.05  # an arm with more of the plain ensemble's steps than this had an advantage
 SPARE_DIGITS = 2  # at most this many are added, for rounded numbers to add up
@@ -117,9 +117,10 @@ class Standings:
         if not self.changes:
             return True
         change = self.changes[self.lead]
-        apart = round(self.score(self.lead), digits) - round(self.score(DEEP), digits)
-        adds_up = round(apart, digits) == round(change.value, digits)
-        return adds_up and all(round(end, digits) or not end for end in (change.low, change.high))
+        apart = rounded(self.score(self.lead), digits) - rounded(self.score(DEEP), digits)
+        adds_up = rounded(apart, digits) == rounded(change.value, digits)
+        ends = change.low, change.high
+        return adds_up and all(rounded(end, digits) or not end for end in ends)
 
     def name(self, arm: Arm) -> str:
         """Budgets mean nothing to a learner that takes no steps."""

@@ -69,8 +69,13 @@ def digits_for_all(values: Iterable[float]) -> int:
     return digits_for(min((abs(value) for value in values if abs(value) > 0), default=1))
 
 
+def rounded(value: float, digits: int) -> float:
+    """As it is printed. NumPy's own rounding differs: it takes 0.05 to 0.0, which prints as 0.1."""
+    return round(float(value), digits)
+
+
 def number(value: float, digits: int, signed: bool = False) -> str:
-    sign = "+" if signed and round(value, digits) else ""
+    sign = "+" if signed and rounded(value, digits) else ""
     return f"{value:{sign}z,.{digits}f}".replace("-", "−")
 
 

@@ -39,3 +39,9 @@ def test_rounding_is_small_beside_the_interval_and_shows_two_of_its_digits_at_mo
 def test_a_span_whose_ends_round_alike_is_one_number():
     assert span([0.94, 0.938]) == "94%"
     assert span([0.5, -0.2], ".1f") == "−0.2 to 0.5"
+
+
+def test_a_value_halfway_between_two_roundings_keeps_its_sign():
+    # Five images in 10,000, as a table gives it.
+    loss = row(np.float64(-0.0005), 0.005)
+    assert plain(points(loss, signed=True)) == "−0.1 ± 0.5 points"
