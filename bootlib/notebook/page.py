@@ -122,11 +122,10 @@ class Page:
             return ""
         lines = ["**Newer studies, which the verdicts and most figures still leave out:**", ""]
         for study in newer:
-            arms = "; ".join(str(arm) for arm in study.arms)
-            missing = len(study.manifest.get("missing_arms", ()))
-            rest = f" Still to be trained: {missing} more." if missing else ""
+            trained = len(study.arms)
+            planned = trained + len(study.manifest.get("missing_arms", ()))
             name = f"{tables.study_name(study)}, at {study.manifest['scale']} scale"
-            lines.append(f"- {name}. Ensembles so far: {arms}.{rest}")
+            lines.append(f"- {name}: {trained} of {planned} ensembles trained.")
         return "\n".join(lines)
 
     def text(self, markdown: str) -> None:

@@ -84,7 +84,7 @@ def test_a_newer_study_is_listed_and_changes_nothing_else(arms, copy):
     assert ([each.manifest for each in this.load("paper").studies], finding()) == before
     assert this.has_findings
     (line,) = (line for line in this.newer_studies().splitlines() if "at gpu scale" in line)
-    assert f"so far: {'; '.join(map(str, arms))}. Still to be trained: {10 - len(arms)}" in line
+    assert line.endswith(f": {len(arms)} of 10 ensembles trained.")
 
 
 def test_a_deep_ensemble_alone_has_no_figure(copy):
