@@ -20,7 +20,23 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-from bootlib.notebook import Page, folder, legend, only, panels, plots, points, study_name, title
+import pandas as pd
+
+from bootlib import Arm
+from bootlib.members import CLASSIC
+from bootlib.notebook import (
+    Page,
+    estimate,
+    folder,
+    legend,
+    only,
+    panels,
+    plots,
+    points,
+    study_name,
+    title,
+)
+from bootlib.report import comparisons
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("paper", ["cifar10", "cifar100"])
@@ -81,3 +97,33 @@ if page.has_findings:
     """)
 else:
     page.verdicts(figure=6)
+
+# %% tags=["hide-input"]
+if page.has_findings:
+    with_newer = page.load_all("paper")
+    (hundred,) = (each for each in with_newer.studies if folder(each) == "full/cifar100")
+    large = with_newer["differences"].query(
+        "folder == 'full/cifar100' and metric == 'accuracy' and against == 'deep' and size == 10"
+    )
+    shares = large.query("scheme == 'subsample'").set_index("fraction").sort_index()
+    classic = only(large, "scheme == 'bootstrap' and fraction == 0.632")
+    assert (shares.low < 0).all() and shares.high[0.632] < classic.low < 0 < classic.high
+    smallest_steps = comparisons.step_ratio(hundred, Arm("subsample", 0.632))
+    longer = comparisons.step_ratio(hundred, CLASSIC) / smallest_steps
+    page.text(f"""
+        **On all of CIFAR-100, the smallest sample loses without repeats, but not with them.** In
+        that [unfinished study](../book/more_data.md#all-of-cifar-100-and-mnist-so-far), 63.2% of
+        the images with no repeats loses {points(shares.loc[0.632])}. The classic bootstrap holds as
+        many different images and shows no clear loss. Its repeats give it {longer:.1f} times the
+        training. That is the likely reason, but this study has no such sample at equal steps to
+        show it. The table has every share trained so far; the figure above leaves them out.
+    """)
+    lines = [
+        {
+            "Share of the images": f"{row.Index:g}",
+            "Accuracy minus the deep ensemble's (points)": estimate(row, 100, signed=True),
+        }
+        for row in shares.itertuples()
+    ]
+    page.table(pd.DataFrame(lines))
+    page.text(page.sources(shares, ["differences"]))
