@@ -107,7 +107,8 @@ if page.has_findings:
     )
     shares = large.query("scheme == 'subsample'").set_index("fraction").sort_index()
     classic = only(large, "scheme == 'bootstrap' and fraction == 0.632")
-    assert (shares.low < 0).all() and shares.high[0.632] < classic.low < 0 < classic.high
+    assert len(shares) == 5 and (shares.low < 0).all()
+    assert shares.high[0.632] < classic.low < 0 < classic.high
     smallest_steps = comparisons.step_ratio(hundred, Arm("subsample", 0.632))
     longer = comparisons.step_ratio(hundred, CLASSIC) / smallest_steps
     page.text(f"""
@@ -116,7 +117,7 @@ if page.has_findings:
         the images with no repeats loses {points(shares.loc[0.632])}. The classic bootstrap holds as
         many different images and shows no clear loss. Its repeats give it {longer:.1f} times the
         training. That is the likely reason, but this study has no such sample at equal steps to
-        show it. The table has every share trained so far; the figure above leaves them out.
+        show it. None of the five shares wins. They are in the table, not in the figure above.
     """)
     lines = [
         {
