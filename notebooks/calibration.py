@@ -107,7 +107,7 @@ if page.has_findings:
         that is no longer clear.
     """)
 
-    (large,) = (each for each in page.load_all("paper").studies if folder(each) == "full/cifar100")
+    large = page.load_all("paper").in_folder("full/cifar100")
     later = claims.verdicts(large).set_index(["budget", "clause"]).verdict["epochs"]
     assert (later[["C5c", "C7a", "C7b"]] == "contradicted").all() and later["C5b"] == "supported"
     bagged, deep = (

@@ -101,7 +101,7 @@ else:
 # %% tags=["hide-input"]
 if page.has_findings:
     with_newer = page.load_all("paper")
-    (hundred,) = (each for each in with_newer.studies if folder(each) == "full/cifar100")
+    hundred = with_newer.in_folder("full/cifar100")
     large = with_newer["differences"].query(
         "folder == 'full/cifar100' and metric == 'accuracy' and against == 'deep' and size == 10"
     )

@@ -30,6 +30,11 @@ class Tables:
         ]
         return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
+    def in_folder(self, name: str) -> Results:
+        """The one study in that folder, such as full/cifar100."""
+        (study,) = (each for each in self.studies if folder(each) == name)
+        return study
+
 
 def folder(study: Results) -> str:
     return f"{study.manifest['scale']}/{study.name}"
