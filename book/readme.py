@@ -22,19 +22,18 @@ def finding():
     small_loss, full_loss = (
         -100 * comparisons.gains(study, [CLASSIC]).value[0] for study in (small, full)
     )
-    longer = comparisons.step_ratio(small, Arm("bootstrap", 0.99))
-    lead = 100 * comparisons.winner(full, "epochs").value
-    hundred, seventy = results.find("cifar100", "full"), Arm("bootstrap", 0.7)
-    small_lead = 100 * comparisons.gains(hundred, [seventy]).value[0]
-    little_longer = comparisons.step_ratio(hundred, seventy)
+    hundred = results.find("cifar100", "full")
+    arms = [Arm("bootstrap", 0.7), Arm("bootstrap", 0.99)]
+    leads = 100 * comparisons.gains(hundred, arms).value
+    longer = [comparisons.step_ratio(hundred, arm) for arm in arms]
     lines = [
-        "**No.** With the same training time, bagging was never clearly more accurate in our six "
+        "**No.** With the same training time, bagging was never clearly more accurate in our seven "
         "image studies.",
         f"It lost {small_loss:.1f} points of accuracy on a tenth of CIFAR-10. On all of it, with "
         f"another network, it lost {full_loss:.1f}, which is within the noise.",
-        f"Larger samples did win when they also trained longer: by {lead:.1f} points on CIFAR-10 "
-        f"with {longer:.1f} times the training, and by {small_lead:.1f} in a seventh, unfinished "
-        f"study of CIFAR-100 with {little_longer:.1f} times.",
+        "Larger samples did win when they also trained longer. On all of CIFAR-100, they won by "
+        f"{leads.min():.1f} points with {longer[0]:.1f} times the training, and by "
+        f"{leads.max():.1f} with {longer[1]:.1f} times.",
         "**Why?** Each bagged network misses a third of the data, and resampling adds too little "
         "variety to repay that.",
         "**So** train every network on all your data. Where bagging helped, on small tables and "

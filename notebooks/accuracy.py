@@ -21,12 +21,11 @@ precision = None
 
 # %% tags=["hide-input"]
 from bootlib.analysis.intervals import simultaneous
-from bootlib.members import DEEP
+from bootlib.members import DEEP, Arm
 from bootlib.notebook import (
     Page,
     arm_name,
     folder,
-    only,
     panels,
     plots,
     points,
@@ -38,26 +37,28 @@ from bootlib.report import comparisons
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 every_study = page.load("paper", ["cifar10", "cifar100"])
+studies = every_study.largest().studies
 networks = every_study["members"]
 ensembles = every_study["ensembles"]
 
 if page.has_findings:
-    TEN = "metric == 'accuracy' and against == 'deep' and size == 10"
-    gains = every_study["differences"].query(f"{TEN} and folder.str.startswith('laptop')")
-    classic = gains.query("scheme == 'bootstrap' and fraction == 0.632").set_index("dataset")
-    full = every_study["differences"].query(f"{TEN} and folder == 'full/cifar10'")
-    on_all = only(full, "fraction == 0.632")
-    assert (classic.high < 0).all() and on_all.value < 0 < on_all.high
+    gains = every_study["differences"].query(
+        "scheme == 'bootstrap' and metric == 'accuracy' and against == 'deep' and size == 10"
+    )
+    classic = gains.query("fraction == 0.632").set_index("folder")
+    assert list(classic.index[classic.high < 0]) == ["laptop/cifar10", "laptop/cifar100"]
+    assert (classic.value < 0).all()
     assert not any(comparisons.winner(study, "steps") is not None for study in every_study.studies)
     page.text(f"""
-        **No, not for the same training time.** On about a tenth of each training set, the [classic
-        bootstrap](../book/glossary.md#classic-bootstrap) was {points(classic.loc["cifar10"])} less
-        accurate than the [deep ensemble](../book/glossary.md#deep-ensemble) on CIFAR-10, and
-        {points(classic.loc["cifar100"])} less on CIFAR-100. Samples that keep more of the images
-        close that gap, as the paper found.
+        **No, not for the same training time. But with all the images, nor is it clearly worse.**
+        The [classic bootstrap](../book/glossary.md#classic-bootstrap) was
+        {points(classic.loc["full/cifar10"])} less accurate than the [deep
+        ensemble](../book/glossary.md#deep-ensemble) on CIFAR-10, and
+        {points(classic.loc["full/cifar100"])} less on CIFAR-100.
 
-        **The size of the loss depends on the study.** [On all of CIFAR-10](../book/more_data.md),
-        with a wider network, it was only {points(on_all)}, which is no clear loss.
+        **The paper's loss shows in [our small studies](../book/more_data.md).** On about a tenth of
+        each training set, with a narrower network, it was {points(classic.loc["laptop/cifar10"])}
+        and {points(classic.loc["laptop/cifar100"])}.
     """)
 
 # %% [markdown]
@@ -78,14 +79,14 @@ FINDINGS = {
         train longer (0.99, on the left).""",
     "laptop/cifar10": """On a tenth of CIFAR-10, accuracy climbs with the unique fraction. It
         passes the deep ensemble's only on the left, where training is longer.""",
-    "laptop/cifar100": """On a subset of CIFAR-100, accuracy climbs to about the deep ensemble's, at
-        either budget.""",
+    "full/cifar100": """On all of CIFAR-100, every larger fraction beats the deep ensemble when it
+        trains longer (left), and none clearly does otherwise (right).""",
 }
 CAPTION = """A box holds the single networks, and a star is their ensemble. The dashed line is the
     deep ensemble. [ECE](../book/glossary.md#ece) is the calibration error; lower is better."""
 UNFINISHED = " A fraction left out has not been trained yet."
 
-for study in every_study.studies:
+for study in studies:
     figure, axes = panels(2, 2, height=5.4, sharex="col", sharey="row")
     for (top, bottom), budget in zip(axes.T, ("epochs", "steps"), strict=True):
         arms = [*study.family("bootstrap", budget), DEEP]
@@ -96,7 +97,7 @@ for study in every_study.studies:
         ax.label_outer()
     figure.suptitle(study_name(study), fontsize=11)
 
-    place = [each for each in every_study.studies if each.name == study.name].index(study)
+    place = [each for each in studies if each.name == study.name].index(study)
     page.figure(
         figure,
         ("2" if study.name == "cifar100" else "1") + ["", *"bcde"][place],
@@ -110,37 +111,36 @@ for study in every_study.studies:
 
 # %% tags=["hide-input"]
 if page.has_findings:
-    _, cifar10, cifar100 = every_study.studies
-    win = comparisons.winner(cifar10, "epochs")
-    at_equal_steps = simultaneous(with_budget(gains.query("dataset == 'cifar10'"), "steps"))
-    same_time = only(at_equal_steps, "fraction == 0.99")
-    assert win.fraction == 0.99 and same_time.low < 0 < same_time.high
-    assert comparisons.winner(cifar100, "epochs") is None
-    longer = only(full, "fraction == 0.99 and budget == 'epochs'")
-    as_long = only(full, "fraction == 0.99 and budget == 'steps'")
-    assert longer.low > 0 and as_long.low < 0 < as_long.high
-    small = ensembles[ensembles.folder.isin(gains.folder)]
-    for _, own in small.query("metric == 'accuracy' and size == 10").groupby("dataset"):
-        for budget in ("epochs", "steps"):
-            accuracy = with_budget(own, budget).set_index("fraction").value
-            assert accuracy[0.632] < accuracy[0.8] < accuracy[0.99] > accuracy[1] - 0.01
+    hundred = gains.query("folder == 'full/cifar100'")
+    longer, as_long = (
+        simultaneous(with_budget(hundred, budget)).set_index("fraction")
+        for budget in ("epochs", "steps")
+    )
+    assert (longer.low.drop(0.632) > 0).all() and (as_long.low < 0).all()
+    little_longer = comparisons.step_ratio(studies[-1], Arm("bootstrap", 0.7))
+    on_all, on_a_tenth = (comparisons.winner(study, "epochs") for study in studies[:2])
+    assert on_all.fraction == on_a_tenth.fraction == 0.99
+    small = ensembles.query("folder == 'laptop/cifar10' and metric == 'accuracy' and size == 10")
+    for budget in ("epochs", "steps"):
+        accuracy = with_budget(small, budget).set_index("fraction").value
+        assert accuracy[0.632] < accuracy[0.8] < accuracy[0.99] > accuracy[1] - 0.01
     page.text(f"""
-        **One of these results contradicts the paper as written.** At equal epochs, as in its text,
-        the 0.99 bootstrap beat the deep ensemble on a tenth of CIFAR-10 by {points(win)}. But it
-        trained 4.6 times as long. At equal steps, as in [its first author's
-        code](../book/differences.md), the same comparison gives {points(same_time, signed=True)},
-        which is no clear difference. Both intervals allow for our having tried five fractions.
-        [All of CIFAR-10](../book/more_data.md) shows the same: {points(longer, signed=True)} at
-        equal epochs, and {points(as_long, signed=True)} at equal steps, each interval by itself.
+        **The wins at equal epochs contradict the paper as written.** On CIFAR-100, 0.7 leads by
+        {points(longer.loc[0.7])} with {little_longer:.1f} times the training, and 0.99 by
+        {points(longer.loc[0.99])} with 4.6 times. At equal steps, as in [its first author's
+        code](../book/differences.md), all five fractions are within
+        {100 * as_long.value.abs().max():.1f} points of the deep ensemble. These intervals allow for
+        our having tried five. CIFAR-10 agrees: 0.99 leads by {100 * on_all.value:.1f} points on all
+        of it and {100 * on_a_tenth.value:.1f} on a tenth, but only at equal epochs.
 
-        We put the wins down to longer training, and not to resampling: in the small study, [given
-        the extra steps too, the deep ensemble catches up](controls.ipynb). Our networks train
-        briefly, so they may gain more from extra steps than the paper's did.
+        We put the wins down to longer training, and not to resampling: on that tenth, [given the
+        extra steps too, the deep ensemble catches up](controls.ipynb). Our networks train briefly,
+        so they may gain more from extra steps than the paper's did.
     """)
 else:
     page.verdicts(figure=1)
 
-for study in every_study.studies:
+for study in studies:
     training = comparisons.training(study).drop(columns="Arm")
     names = [
         arm_name(arm) + ("" if arm.serves_both_budgets else f", equal {arm.budget}")

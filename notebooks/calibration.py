@@ -32,22 +32,30 @@ ensembles = with_budget(tables["ensembles"].query(largest), "epochs")
 
 if page.has_findings:
     ece = ensembles.query("metric == 'ece'").pivot(index="size", columns="fraction", values="value")
+    gaps = ensembles.query("metric == 'gap'").set_index(["fraction", "size"])
+    verdicts = claims.verdicts(study).set_index(["budget", "clause"]).verdict
     best = ece.idxmin()
-    gaps = ensembles.query("metric == 'gap' and fraction == 0.632")
-    alone, together = only(gaps, "size == 1"), only(gaps, "size == 10")
-    assert alone.low > 0 > together.high and 2 < best[0.632] < 10 and 2 < best[1] < 10
-    assert abs(only(gaps, f"size == {best[0.632]}").value) == gaps.value.abs().min()
+    assert gaps.low[0.632, 1] > 0 > gaps.high[0.632, 2] and best[0.632] == best[1] == 1
+    assert list(verdicts["epochs"][["C5a", "C5c"]]) == ["not resolved", "contradicted"]
+    assert best[0.99] > 1 and gaps.value[0.99, 1] > gaps.value[0.632, 1]
+
+    small = tables.in_folder("laptop/cifar100")
+    far_too_sure = small.row("ensembles", CLASSIC, metric="gap", size=1)
+    late = small.rows("ensembles", CLASSIC, metric="ece").set_index("size").value.idxmin()
+    assert best[0.99] <= late < 10 and far_too_sure.value > gaps.value[0.99, 1]
     page.text(f"""
         **Because averaging keeps lowering confidence, even once it is low enough.** On CIFAR-100,
-        one bagged network is overconfident: its confidence is {points(alone)} above its accuracy.
-        Ten together are underconfident, by {points(together)}. The calibration error is lowest in
-        between, at {best[0.632]} members.
+        one bagged network is a little overconfident: its confidence is {points(gaps.loc[0.632, 1])}
+        above its accuracy. Ten together are underconfident, by {points(gaps.loc[0.632, 10])}. So
+        the calibration error rises, from {ece[0.632][1]:.2f} to {ece[0.632][10]:.2f}.
 
-        The paper saw this turn at 2 members, and only for bagged ensembles. **Ours comes later, and
-        the deep ensemble turns too,** at {best[1]}. Our networks saw only
-        {study.manifest["train_images"]:,} images, and start out far more overconfident than the
-        paper's kind. [With their confidence lowered to match](controls.ipynb), the turn comes
-        earlier, but still in both ensembles.
+        The paper saw the error rise after 2 members, and only for bagged ensembles. **Ours rises
+        for the deep ensemble too,** from {ece[1][1]:.2f} to {ece[1][10]:.2f}.
+
+        The surer the members, the later the rise begins. Those of the 0.99 bootstrap train longer,
+        and are {100 * gaps.value[0.99, 1]:.0f} points too sure; its error is lowest at {best[0.99]}
+        members. In [our small study](controls.ipynb), those of the classic bootstrap are
+        {100 * far_too_sure.value:.0f} points too sure, and its error is lowest at {late}.
     """)
 
 # %% [markdown]
@@ -70,57 +78,44 @@ arms = study.family("bootstrap", "epochs")
 figure, axes = panels(3, 2, height=7.2)
 for ax, (metric, text) in zip(axes.flat, TITLES.items(), strict=False):
     plots.by_size(ax, study, metric, arms, floors=[CLASSIC])
+    ax.autoscale()  # the dotted line is the baseline here, not 0
     title(ax, text)
 axes[-1, -1].remove()
 legend(figure, title="Unique fraction, at equal epochs")
 page.figure(
     figure,
     "5",
-    finding="""ECE (top left, on a log scale) turns upwards near where confidence falls below
-        accuracy (beside it).""",
+    finding="ECE (top left) rises once confidence falls below accuracy (beside it).",
     alt="""Five line charts against the number of members: ECE, confidence minus accuracy, and three
         calibration errors by class.""",
     caption="""The [unique fraction](../book/glossary.md#unique-fraction) is the share of the images
         in each member's sample. The last three panels compute a calibration error for each class,
         and average those. The dotted line is what each measure would report for the classic
-        bootstrap if it were perfectly calibrated; a curve near it shows the measure's own bias.""",
+        bootstrap if it were perfectly calibrated; a curve near it shows the measure's own bias. The
+        error axes do not start at 0.""",
     rows=ensembles,
     tables=["ensembles", "floors"],
 )
 
 # %% tags=["hide-input"]
 if page.has_findings:
-    verdicts = claims.verdicts(study).set_index(["budget", "clause"]).verdict
-    assert (verdicts["epochs"][["C7a", "C7b", "C7c", "C7d", "C7e"]] == "supported").all()
-    assert verdicts["steps", "C7e"] == "not resolved"
-    measured = only(ensembles, "metric == 'class_ece' and fraction == 0.632 and size == 10").value
-    floors = tables["floors"].query(largest).query("fraction == 0.632")
-    if_calibrated = only(floors, "metric == 'class_ece' and size == 10").value
-    assert if_calibrated > 0.75 * measured
+    assert (verdicts["epochs"][["C7a", "C7b"]] == "contradicted").all()
+    assert (verdicts[:, "C7e"] == "not resolved").all()
+    on_a_subset = claims.verdicts(small).query("clause == 'C7e' and verdict == 'supported'")
+    assert list(on_a_subset.budget) == ["epochs"]
+    BY_CLASS = "metric == 'class_ece' and fraction == 0.632"
+    measured = ensembles.query(BY_CLASS).set_index("size").value
+    if_calibrated = only(tables["floors"], f"{largest} and {BY_CLASS} and size == 10").value
+    assert if_calibrated > 0.75 * measured[10]
     page.text(f"""
-        **The variants hardly show the rise, as the paper says, but that does not make it a quirk.**
-        With 100 classes, each has few test images, and the variants mostly measure their own noise.
-        By class and top probability, the error is {measured:.2f} for ten bagged members; a
-        perfectly calibrated model would get {if_calibrated:.2f}.
+        **The rise is no quirk: against the paper, the classic bootstrap's SCE and its error by top
+        probability rise too.** They show it faintly, because each of the 100 classes has few test
+        images, and they mostly measure their own noise. From 2 members to 10, the latter goes from
+        {measured[2]:.2f} to {measured[10]:.2f}; a perfectly calibrated model would get
+        {if_calibrated:.2f}.
 
-        As in the paper, TACE favours the smaller fractions. With the same training time for all,
-        that is no longer clear.
-    """)
-
-    large = page.load_all("paper").in_folder("full/cifar100")
-    later = claims.verdicts(large).set_index(["budget", "clause"]).verdict["epochs"]
-    assert (later[["C5c", "C7a", "C7b"]] == "contradicted").all() and later["C5b"] == "supported"
-    bagged, deep = (
-        large.rows("ensembles", arm, metric="ece").set_index("size") for arm in (CLASSIC, DEEP)
-    )
-    assert bagged.value.idxmin() == deep.value.idxmin() == 1
-    page.text(f"""
-        **On all of CIFAR-100, the rise comes earlier, and the variants show it.** In that
-        [unfinished study](../book/more_data.md#all-of-cifar-100-and-mnist-so-far), single networks
-        are nearly calibrated. From one member to ten, ECE rises from {bagged.value[1]:.2f} to
-        {bagged.value[10]:.2f} with bagging, and from {deep.value[1]:.2f} to {deep.value[10]:.2f}
-        without. The bagged ensemble's SCE and its error by top probability rise too, which
-        contradicts the paper. The figures on this page are the small study's.
+        In the paper, TACE favours the smaller fractions. Here it does not clearly do so. It did in
+        our small study, but only at equal epochs.
     """)
 
 # %% [markdown]
@@ -140,7 +135,7 @@ legend(figure, columns=2)
 page.figure(
     figure,
     "5b",
-    finding="One network is too sure of itself, and ten are not sure enough.",
+    finding="One network is nearly calibrated, and ten are not sure enough, bagged or not.",
     alt="Reliability curves of the classic bootstrap and the deep ensemble, at up to four sizes.",
     caption="""Above 0 the predictions are overconfident, and below it underconfident; the paper
         draws the opposite sign. Bins with under 0.5% of the test images are left out.""",

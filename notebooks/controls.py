@@ -32,8 +32,9 @@ page = Page(dataset, scale, train, members, seed, device, workers, precision)
 
 if page.has_findings:  # each section asserts its own part
     page.text("""
-        **Nothing here rescues bagging's accuracy.** Its two wins come from longer training. Its
-        loss remains with each of six training settings, and on other training images.
+        **Nothing here rescues bagging's accuracy.** Its two wins in our small studies come from
+        longer training. Its loss remains with each of six training settings, and on other training
+        images.
 
         For these checks we trained the usual ensembles again, from the same seeds on another kind
         of CPU. So their scores differ from the other pages', within their noise, probably because
@@ -206,8 +207,9 @@ if page.has_findings:
 # ## Are our networks too overconfident to show the paper's puzzle?
 #
 # The paper found that on CIFAR-100, [a bagged ensemble's calibration error is lowest at 2
-# members](calibration.ipynb), while the deep ensemble's keeps falling. Here one
-# [temperature](temperature.ipynb) softens all our members, which lowers their confidence. We set
+# members](calibration.ipynb), while the deep ensemble's keeps falling. The networks of our small
+# study are far more overconfident than its kind, and both errors turn upwards later. Here one
+# [temperature](temperature.ipynb) softens all those members, which lowers their confidence. We set
 # it so that a member of the deep ensemble has the calibration error (ECE) that is published for the
 # paper's kind of network, 0.086, on the test set.
 
@@ -228,8 +230,8 @@ if (tables := tables_of("softened")) is not None:
         finding="With softened members, the error falls and then rises in both ensembles.",
         alt="""A line chart of calibration error against the number of softened members, for both
             ensembles.""",
-        caption=f"""Figure 5's first panel again, with every member at a temperature of
-            {curves.temperature.iloc[0]:.2f}. Bands are 95% intervals.""",
+        caption=f"""Figure 5's first panel for the small study, with every member at a temperature
+            of {curves.temperature.iloc[0]:.2f}. Bands are 95% intervals.""",
         rows=curves,
         tables=["softened"],
     )

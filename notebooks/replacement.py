@@ -20,40 +20,25 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-import pandas as pd
-
 from bootlib import Arm
-from bootlib.members import CLASSIC
-from bootlib.notebook import (
-    Page,
-    estimate,
-    folder,
-    legend,
-    only,
-    panels,
-    plots,
-    points,
-    study_name,
-    title,
-)
+from bootlib.notebook import Page, folder, legend, panels, plots, points, span, study_name, title
 from bootlib.report import comparisons
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
-tables = page.load("paper", ["cifar10", "cifar100"])
+tables = page.load("paper", ["cifar10", "cifar100"]).largest()
 
 if page.has_findings:
     gains = tables["differences"].query(
         "scheme == 'subsample' and metric == 'accuracy' and size == 10"
     )
     against_deep = gains.query("against == 'deep'")
-    smallest = against_deep.query("fraction == 0.632").set_index("dataset")
+    smallest = against_deep.query("fraction == 0.632").set_index("folder")
     assert (smallest.high < 0).all() and (against_deep.low < 0).all()
     page.text(f"""
         **No, as the paper found.** Give each member 63.2% of the images with no repeats, and the
-        ensemble still loses to the deep ensemble: by {points(smallest.loc["cifar10"])} of accuracy
-        on CIFAR-10, and {points(smallest.loc["cifar100"])} on CIFAR-100. No larger share wins
-        either. As in the paper, a smaller sample also trains for less time here. These are small
-        networks on about a tenth of each training set.
+        ensemble loses to the deep ensemble: by {points(smallest.loc["full/cifar100"])} of accuracy
+        on all of CIFAR-100, and {points(smallest.loc["laptop/cifar10"])} on a tenth of CIFAR-10. No
+        larger share wins either. As in the paper, a smaller sample also trains for less time here.
     """)
 
 # %% [markdown]
@@ -86,45 +71,20 @@ page.figure(
 
 # %% tags=["hide-input"]
 if page.has_findings:
-    against_repeats = gains.query("against == 'bootstrap' and dataset == 'cifar10'")
-    exception = only(against_repeats, "fraction == 0.99")
-    assert exception.high < -0.01
+    against_repeats = gains.query("against == 'bootstrap'").set_index(["folder", "fraction"])
+    large, small = against_repeats.loc["full/cifar100"], against_repeats.loc["laptop/cifar10"]
+    assert len(large) == 5 and (large.high < -0.01).all() and small.high[0.99] < -0.01
+    longer = [
+        comparisons.step_ratio(studies[-1], Arm("bootstrap", each), Arm("subsample", each))
+        for each in large.index
+    ]
     page.text(f"""
-        **The two kinds of sample do differ at large fractions.** At 0.99 on CIFAR-10, the ensemble
-        with repeats is more accurate by {points(exception)}. Its sample is 4.7 times as long, and
-        so is its training. [With the same training time](controls.ipynb) that lead is gone, and
-        samples without repeats are, if anything, slightly ahead.
+        **But the two kinds of sample do differ, unlike in the paper.** On CIFAR-100, the ensemble
+        with repeats is more accurate at every fraction, by {span(-100 * large.value, ".1f")}
+        points. On CIFAR-10 it is at 0.99, by {points(small.loc[0.99])}. The likely reason is that
+        repeats make a sample longer, and so its training: {span(longer, ".1f")} times as long.
+        [With the same training time](controls.ipynb), the lead on CIFAR-10 is gone. We have no such
+        control on all of CIFAR-100. {page.sources(gains, ["differences"])}
     """)
 else:
     page.verdicts(figure=6)
-
-# %% tags=["hide-input"]
-if page.has_findings:
-    with_newer = page.load_all("paper")
-    hundred = with_newer.in_folder("full/cifar100")
-    large = with_newer["differences"].query(
-        "folder == 'full/cifar100' and metric == 'accuracy' and against == 'deep' and size == 10"
-    )
-    shares = large.query("scheme == 'subsample'").set_index("fraction").sort_index()
-    classic = only(large, "scheme == 'bootstrap' and fraction == 0.632")
-    assert len(shares) == 5 and (shares.low < 0).all()
-    assert shares.high[0.632] < classic.low < 0 < classic.high
-    smallest_steps = comparisons.step_ratio(hundred, Arm("subsample", 0.632))
-    longer = comparisons.step_ratio(hundred, CLASSIC) / smallest_steps
-    page.text(f"""
-        **On all of CIFAR-100, the smallest sample loses without repeats, but not with them.** In
-        that [unfinished study](../book/more_data.md#all-of-cifar-100-and-mnist-so-far), 63.2% of
-        the images with no repeats loses {points(shares.loc[0.632])}. The classic bootstrap holds as
-        many different images and shows no clear loss. Its repeats give it {longer:.1f} times the
-        training. That is the likely reason, but this study has no such sample at equal steps to
-        show it. None of the five shares wins. They are in the table, not in the figure above.
-    """)
-    lines = [
-        {
-            "Share of the images": f"{row.Index:g}",
-            "Accuracy minus the deep ensemble's (points)": estimate(row, 100, signed=True),
-        }
-        for row in shares.itertuples()
-    ]
-    page.table(pd.DataFrame(lines))
-    page.text(page.sources(shares, ["differences"]))

@@ -29,7 +29,7 @@ from bootlib.notebook import Page, estimate, legend, only, panels, plots, study_
 from bootlib.report import claims
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
-tables = page.load("paper")
+tables = page.load("paper").largest()
 studies = tables.studies
 
 if page.has_findings:
@@ -44,21 +44,23 @@ if page.has_findings:
     better = gaps.query("scheme == 'bootstrap' and high < 0")
     assert set(better.budget) == {"epochs"} and better.fraction.min() > 0.632
     longest = better.query("fraction == 0.99").set_index(["metric", "folder"]).sort_index()
-    assert list(longest.loc["nll"].index) == ["full/cifar10", "laptop/mnist"]
-    assert list(longest.loc["brier"].index) == ["full/cifar10", "laptop/cifar10", "laptop/mnist"]
+    winners = {"full/cifar10", "full/cifar100", "laptop/mnist"}
+    assert set(longest.loc["nll"].index) == winners
+    assert set(longest.loc["brier"].index) == winners | {"laptop/cifar10"}
     page.text(f"""
         **Not for the same training time.** The [classic
         bootstrap](../book/glossary.md#classic-bootstrap) has a clearly worse Brier score than the
-        deep ensemble in all six studies, even where their accuracies are too close to tell apart.
+        deep ensemble in all six studies below, even where their accuracies are too close to rank.
         Its NLL is clearly worse in all but one. It is higher by
         {estimate(nll.loc["laptop/cifar10"])} on a tenth of CIFAR-10, but on all of it by only
         {estimate(nll.loc["full/cifar10"])}, which is no clear difference.
 
         **With 4.6 times the training, the 0.99 bootstrap can be clearly better.** Its NLL is below
         the deep ensemble's by {estimate(longest.loc["nll", "full/cifar10"])} on all of CIFAR-10,
-        and by {estimate(longest.loc["nll", "laptop/mnist"])} on MNIST. Its Brier score is lower in
-        those two studies, and on a tenth of CIFAR-10. At equal steps, no fraction is clearly better
-        by either score with ten members.
+        by {estimate(longest.loc["nll", "full/cifar100"])} on CIFAR-100, and by
+        {estimate(longest.loc["nll", "laptop/mnist"])} on MNIST. Its Brier score is lower in those
+        three studies, and on a tenth of CIFAR-10. At equal steps, no fraction is clearly better by
+        either score with ten members.
     """)
 
 
@@ -90,8 +92,8 @@ draw(
     plots.by_size,
     "epochs",
     "4",
-    """Both scores improve with more members and, mostly, with a larger fraction. On all of CIFAR-10
-    and on MNIST, 0.99 (dark blue) passes the deep ensemble in both.""",
+    """Both scores improve with more members and, mostly, with a larger fraction. In the large CIFAR
+    studies and on MNIST, 0.99 (dark blue) passes the deep ensemble in both.""",
 )
 
 # %% tags=["hide-input"]
@@ -105,6 +107,8 @@ if page.has_findings:
     assert doubtful == [
         ("cifar10", "C6a", "steps"),
         ("cifar10", "C6b", "steps"),
+        ("cifar100", "C6a", "steps"),
+        ("cifar100", "C6b", "steps"),
         ("mnist", "C6a", "steps"),
         ("fashion_mnist", "C6a", "epochs"),
     ]
@@ -130,8 +134,8 @@ if page.has_findings:
         **The trends are those that the paper found, except on Fashion-MNIST.** On 8,000 of its
         images, NLL gets worse from 0.9 to 0.99, by {estimate(rise)}. The 0.99 networks train twice
         as long as the 0.9 ones. With the same training time, below, that exception is gone. But
-        some trends are then too small to confirm: NLL's on MNIST, and both scores' on all of
-        CIFAR-10.
+        some trends are then too small to confirm: NLL's on MNIST, and both scores' in the large
+        CIFAR studies.
 
         On all of Fashion-MNIST, a larger fraction does not help NLL at all. With ten members it is
         above the deep ensemble's by {estimate(together.loc[0.632])} at 0.632, and by

@@ -34,24 +34,24 @@ from bootlib.notebook import (
 from bootlib.report import claims
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
-tables = page.load("paper")
+tables = page.load("paper").largest()
 studies = tables.studies
 ensembles = tables["ensembles"]
 gains = tables["differences"].query("metric == 'accuracy' and against == 'deep'")
 
 if page.has_findings:
     classic = gains.query("scheme == 'bootstrap' and fraction == 0.632")
-    assert (classic.value < 0).all()
-    alone = only(classic, "folder == 'laptop/cifar10' and size == 1")
-    together = only(classic, "folder == 'laptop/cifar10' and size == 10")
-    on_all = only(classic, "folder == 'full/cifar10' and size == 10")
-    assert alone.high < together.low and together.high < 0 < on_all.high
+    assert (classic.low < 0).all() and classic.value.max() < 0.001
+    alone = only(classic, "folder == 'full/cifar100' and size == 1")
+    together = only(classic, "folder == 'full/cifar100' and size == 10")
+    on_a_tenth = only(classic, "folder == 'laptop/cifar10' and size == 10")
+    assert alone.high < together.low and on_a_tenth.high < 0 < together.high
     page.text(f"""
         **No, not up to ten.** The [classic bootstrap](../book/glossary.md#classic-bootstrap) gains
-        on the deep ensemble as members are added, but at no size is it ahead. On a tenth of
-        CIFAR-10, one bagged network is {points(alone)} behind, and ten together are still
-        {points(together)} behind. On all of it, ten are only {points(on_all)} behind, so [more than
-        ten might be enough](../book/more_data.md). We did not try.
+        on the deep ensemble as members are added, but at best it draws level. On all of CIFAR-100,
+        one bagged network is {points(alone)} behind, but with ten the difference is
+        {points(together)}. So more than ten might put it ahead; we did not try. On a tenth of
+        CIFAR-10, ten are still {points(on_a_tenth)} behind.
     """)
     by_size = classic.pivot(index="folder", columns="size", values="value")
     assert (by_size[10] > by_size[1]).all()
@@ -67,8 +67,8 @@ legend(figure, title="Unique fraction, at equal epochs")
 page.figure(
     figure,
     "3",
-    finding="""The classic bootstrap (circles) never passes the deep ensemble (black) in accuracy.
-        Only larger fractions, which train longer, do.""",
+    finding="""The classic bootstrap (circles) at best draws level with the deep ensemble (black) in
+        accuracy. Only larger fractions, which train longer, pull ahead.""",
     alt="""Line charts of accuracy and calibration error against the number of members, with a row
         for each study and a line for each unique fraction.""",
     caption="""The [unique fraction](../book/glossary.md#unique-fraction) is the share of the images
@@ -116,32 +116,33 @@ if page.has_findings:
     assert (largest.high[10] > 0).all() and (largest.high[2] < 0).any()
     verdicts = {
         study.name: claims.verdicts(study).set_index(["clause", "budget"]).verdict
-        for study in tables.studies
-        if study.manifest["scale"] == "laptop"
+        for study in studies
+        if not study.manifest.get("missing_arms")
     }
+
+    def contradicted(clause, budget):
+        return [name for name, own in verdicts.items() if own[clause, budget] == "contradicted"]
+
     assert all(own["C3a", "steps"] == "not resolved" for own in verdicts.values())
-    contradicted = [
-        name for name, own in verdicts.items() if own["C3a", "epochs"] == "contradicted"
-    ]
-    assert contradicted == ["cifar10", "mnist"]
+    assert contradicted("C3a", "epochs") == ["cifar10", "cifar100", "mnist"]
     page.text("""
         So the paper's claim is too strong for our data. At equal steps the 0.99 bootstrap starts
         behind, but with ten members it is too close to the deep ensemble to be ranked. At equal
-        epochs, with its longer training, it is ahead on CIFAR-10 and, [less
+        epochs, with its longer training, it is ahead on both CIFARs and, [less
         surely](controls.ipynb), on MNIST.
     """)
 
     ece = ensembles.query("metric == 'ece' and scheme != 'subsample' and size == 10")
     ece = ece.query("folder in ('laptop/cifar10', 'laptop/fashion_mnist')")
     assert all(verdicts[name]["C4", "epochs"] == "not resolved" for name in set(ece.dataset))
-    assert verdicts["mnist"]["C10", "epochs"] == "contradicted"
-    assert all(own["C10", "steps"] == "not resolved" for own in verdicts.values())
+    assert contradicted("C10", "epochs") == ["cifar100", "mnist"]
+    assert contradicted("C10", "steps") == ["cifar100"]
     page.text(f"""
         **Calibration gives no consistent ranking.** With ten members, every ensemble's ECE in our
         small studies of CIFAR-10 and Fashion-MNIST is between {ece.value.min():.3f} and
         {ece.value.max():.3f}. That looks like the paper's "negligible difference", but our
-        intervals are too wide to confirm it. Nor is the deep ensemble's always lowest: on MNIST the
-        0.99 bootstrap's is lower, at equal epochs.
+        intervals are too wide to confirm it. Nor is the deep ensemble's always lowest: on CIFAR-100
+        and on MNIST, some bagged ensembles' is clearly lower.
     """)
 
     full = ensembles.query("folder == 'full/cifar10' and budget == 'epochs'")
@@ -153,8 +154,8 @@ if page.has_findings:
         **More members can make ECE worse.** On all of CIFAR-10, one network of the deep ensemble is
         well calibrated already, and averaging makes it underconfident: ECE rises from
         {curves[1][1]:.3f} to {curves[1][10]:.3f}. The classic bootstrap's is best with two members,
-        and from there on is below the deep ensemble's. The paper saw such a turn on CIFAR-100,
-        which [has a page of its own](calibration.ipynb).
+        and from there on is below the deep ensemble's. CIFAR-100, where the paper saw such a
+        turn, [has a page of its own](calibration.ipynb).
     """)
 else:
     page.verdicts(figure=3)

@@ -35,6 +35,16 @@ class Tables:
         (study,) = (each for each in self.studies if folder(each) == name)
         return study
 
+    def largest(self) -> "Tables":
+        """Without the studies that follow a larger one of their data set which has every arm."""
+        kept, whole = [], set()
+        for study in self.studies:
+            if study.name not in whole:
+                kept.append(study)
+            if not study.manifest.get("missing_arms"):
+                whole.add(study.name)
+        return Tables(kept)
+
 
 def folder(study: Results) -> str:
     return f"{study.manifest['scale']}/{study.name}"

@@ -98,6 +98,19 @@ def test_the_replication_is_shown_at_every_scale_from_the_largest():
     assert list(map(tables.folder, found)) == ["full/cifar10", "laptop/cifar10", "laptop/mnist"]
 
 
+def test_a_smaller_study_stays_in_the_figures_until_a_larger_one_is_whole(copy):
+    add_unfinished_study(copy, DEEP, CLASSIC)
+    unfinished = Results.load(copy / "gpu" / "mnist")
+    whole = Results(unfinished.manifest | {"missing_arms": []}, unfinished.tables)
+    small, other = (Results.load(copy / "laptop" / name) for name in ("mnist", "cifar10"))
+
+    def drawn(larger):
+        return list(map(tables.folder, tables.Tables([larger, small, other]).largest().studies))
+
+    assert drawn(unfinished) == ["gpu/mnist", "laptop/mnist", "laptop/cifar10"]
+    assert drawn(whole) == ["gpu/mnist", "laptop/cifar10"]
+
+
 def test_a_budget_has_the_deep_ensemble_and_each_bootstrap_once():
     members = Results.load(results.SHIPPED / "laptop" / "cifar10")["members"]
     steps = {
