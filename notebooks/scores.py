@@ -47,6 +47,7 @@ if page.has_findings:
     winners = {"full/cifar10", "full/cifar100", "laptop/mnist"}
     assert set(longest.loc["nll"].index) == winners
     assert set(longest.loc["brier"].index) == winners | {"laptop/cifar10"}
+    assert len(better.query("folder == 'full/cifar100'")) == 4 * 2  # fractions, and scores
     page.text(f"""
         **Not for the same training time.** The [classic
         bootstrap](../book/glossary.md#classic-bootstrap) has a clearly worse Brier score than the
@@ -59,8 +60,8 @@ if page.has_findings:
         the deep ensemble's by {estimate(longest.loc["nll", "full/cifar10"])} on all of CIFAR-10,
         by {estimate(longest.loc["nll", "full/cifar100"])} on CIFAR-100, and by
         {estimate(longest.loc["nll", "laptop/mnist"])} on MNIST. Its Brier score is lower in those
-        three studies, and on a tenth of CIFAR-10. At equal steps, no fraction is clearly better by
-        either score with ten members.
+        three studies, and on a tenth of CIFAR-10. On CIFAR-100, every fraction from 0.7 is better
+        by both. At equal steps, no fraction is clearly better by either score with ten members.
     """)
 
 
