@@ -77,26 +77,22 @@ points = pd.DataFrame(found.values(), pd.MultiIndex.from_tuples(found, names=CEL
 if page.has_findings:
     basis = points[points.kind != LATER]
     by_study = basis.droplevel(["train_size", "epochs"])
-    large = by_study.memorised[["full/cifar10", "paper/fashion_mnist"]]
-    small = by_study.memorised[by_study.index.str.startswith("laptop")]
-    mnist = by_study.loc["laptop/mnist"]
     assert len(basis) == len(BASIS) == 11 and (basis.kind == PILOT).sum() == 5
-    assert basis.memorised.corr(basis.ensemble) < -0.5 and large.max() < small.min()
-    assert mnist.memorised > 0.95 and mnist.gap == basis.gap.min()
+    assert points.memorised.corr(points.ensemble) < -0.5
+    mnists = points[points.index.get_level_values("folder").str.endswith("/mnist")]
+    assert mnists.memorised.min() > 0.8 and mnists.gap.max() < 0.02
     page.text(f"""
-        **Perhaps because it loses most where networks memorise their training images. That is a
-        hypothesis, which we formed after seeing the results** of six studies and five pilots.
+        **It loses most where networks memorise their training images.** We formed that idea after
+        seeing six studies and five pilots, and then tested it on new settings.
 
-        A network's *gap* is its accuracy on its own training images minus that on the test set. In
-        those eleven settings, a bagged member lost {span(-basis.member / basis.gap)} of the gap of
-        an unbagged one. A network that gains little on an image from having seen it loses little
-        when the image is left out.
+        A network's *gap* is its accuracy on its own training images minus that on the test set. A
+        bagged member lost {span(-basis.member / basis.gap)} of the gap in those first eleven
+        settings: the more a network gains from having seen an image, the more it loses when the
+        image is left out.
 
-        Averaging ten members repays part of the loss, and tended to repay less where networks had
-        *memorised* more: 1 − training error ÷ test error. Our small studies memorised
-        {span(small)}. The two large ones, with no clear loss at ten members, memorised
-        {large.iloc[0]:.0%} and {large.iloc[1]:.0%}. The small MNIST study memorised nearly all,
-        but with a gap of {100 * mnist.gap:.1f} points it had little to lose.
+        Averaging ten members repays part of that loss, and less where networks have *memorised*
+        more: 1 − training error ÷ test error. MNIST's networks memorise much, but with a gap of
+        under 2 points they have little to lose.
     """)
 
 # %% tags=["hide-input"]
@@ -140,11 +136,50 @@ page.figure(
         and its effect on a member against the gap between training and test accuracy.""",
     caption="""Each point is one setting: the classic bootstrap's accuracy minus the deep
         ensemble's, with a 95% interval. Both horizontal axes are read off unbagged networks. The
-        rule was fitted to the hollow points, so they cannot test it; new settings are filled.
-        The five squares are pilots on CIFAR-10, run once each, whose tables were not kept.""",
+        rule was fitted to the hollow points, so they cannot test it; new settings are filled,
+        and those without a name are in the next table. The five squares are pilots on CIFAR-10, run
+        once each, whose tables were not kept.""",
     rows=pd.DataFrame({"folder": map(tables.folder, replications)}),
     tables=["members", "differences"],
 )
+
+# %% [markdown]
+# ## Is it the amount of data, or the length of training?
+
+
+# %% tags=["hide-input"]
+def change(row):
+    value, reach = row.ensemble, row.ensemble_reach
+    return pd.Series({"value": value, "low": value - reach, "high": value + reach})
+
+
+if page.has_findings:
+    the_map = points.loc["full/cifar10"].sort_index()
+    COMPARED = (5_000, 8), (5_000, 80), (50_000, 8)
+    brief, long, large = (change(the_map.loc[each]) for each in COMPARED)
+    assert long.high < min(brief.low, large.low) and max(brief.value, large.value) < 0
+    UNTESTED = "We have not yet bagged networks that memorise all 50,000 images, as the paper's do."
+    page.text(f"""
+        **Both, and each changes how far networks memorise.** We varied them for one network on
+        CIFAR-10. On 5,000 images, ten times the training raised the ensemble's loss from
+        {estimate(brief, 100)} points to {estimate(long, 100)}.
+        Spreading that long training over ten times the images cut it to
+        {estimate(large, 100)}: that is our large study.
+        {"" if (50_000, 37) in the_map.index else UNTESTED}
+    """)
+    lines = [
+        {
+            "Images": f"{train_size:,}",
+            "Epochs": f"{epochs:g}",
+            "Memorised": f"{row.memorised:.0%}",
+            "Ensemble's change (points)": estimate(change(row), 100, signed=True),
+        }
+        for (train_size, epochs), row in the_map.iterrows()
+    ]
+    page.table(pd.DataFrame(lines))
+    page.text(page.sources(pd.DataFrame({"folder": ["full/cifar10"]}), ["passes", "differences"]))
+else:
+    page.text("The tables below have every setting that was trained.")
 
 # %% [markdown]
 # ## The rule, and its test
@@ -176,10 +211,11 @@ FORECASTERS = {"rule": "The rule", "no_difference": "No difference", "images_alo
 
 
 def setting(folder, train_size, epochs):
-    return f"{catalogue.title(folder.split('/')[1])}, {train_size:,} images, {epochs:g} epochs"
+    length = "1 epoch" if epochs == 1 else f"{epochs:g} epochs"
+    return f"{catalogue.title(folder.split('/')[1])}, {train_size:,} images, {length}"
 
 
-lines, errors = [], []
+lines, errors, outcomes = [], [], []
 committed = cells["passes_forecast"].groupby([*CELL, "metric"]) if cells.studies else ()
 for (*cell, metric), own in committed:
     forecasts = own.set_index("forecaster")
@@ -198,30 +234,24 @@ for (*cell, metric), own in committed:
     )
     if len(measured) and not is_fitted:
         errors.append({"metric": metric, **(forecasts.value - measured.value.iloc[0]).abs()})
+        about = {"setting": setting(*cell), "metric": metric, "measured": measured.value.iloc[0]}
+        outcomes.append(about | dict(forecasts.loc["rule", ["value", "low", "high"]]))
 
-settings, tested = len(lines) // len(QUANTITIES), len(errors) // len(QUANTITIES)
-page.text(f"""
-    Settings with a forecast so far: {settings}. Of those, measured and new: {tested}.
-    {"That is too few to rank the forecasts." if 0 < tested < 3 else ""}
-""")
-if page.has_findings:
-    OWN = "train_size >= 50_000 and folder in ('full/cifar100', 'paper/mnist')"
-    seen = cells["passes"].query(f"{OWN} and against == 'deep' and metric in @QUANTITIES")
-    seen = seen.set_index(["dataset", "metric"]).value
-    said = cells["passes_forecast"].query(f"{OWN} and forecaster == 'rule'")
-    said = said.set_index(["dataset", "metric"]).loc[seen.index]
-    miss = "cifar100", "member_accuracy"
-    assert list(seen.index[~seen.between(said.low, said.high)]) == [miss]
-    assert 0 < said.low[miss] - seen[miss] < 0.001
-    assert (said.low < 0).all() and (said.high.xs("accuracy", level="metric") > 0).all()
-    page.text(f"""
-        **Its first two tests say little.** On all of MNIST and of CIFAR-100, it expected almost
-        no loss for the ensemble, and none was clear; but both rivals expected that too. It was
-        right about an MNIST member. A CIFAR-100 member lost {-100 * seen[miss]:.1f} points, where
-        it expected {-100 * said.value[miss]:.1f}: just outside its interval.
-    """)
 if errors:
     mean = 100 * pd.DataFrame(errors).groupby("metric").mean().T.loc[list(FORECASTERS)]
+    if page.has_findings:
+        tests = pd.DataFrame(outcomes)
+        is_inside = tests.measured.between(tests.low, tests.high)
+        assert (mean.idxmin() == "rule").all()
+        assert (tests.measured < tests.value).mean() > 0.5
+        others = tests.setting[~tests.setting.str.startswith("CIFAR-10,")]
+        page.text(f"""
+            **Over {tests.setting.nunique()} new settings, the rule's mean error is below both
+            rivals'.** Of its {len(tests)} forecasts, two a setting, {is_inside.sum()} held the
+            result within their wide intervals, but {(tests.measured < tests.value).sum()} expected
+            too small a loss. This is not a hard test: all but {others.nunique()} of the settings
+            are on CIFAR-10, as the pilots were, and share one network and test set.
+        """)
     mean = mean.round(2).rename(index=FORECASTERS, columns=QUANTITIES).rename_axis(columns=None)
     page.table(mean.reset_index(names="Mean absolute error"))
 if lines:

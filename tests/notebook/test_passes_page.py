@@ -1,4 +1,4 @@
-"""The page must hold, with no edit, at each stage of the experiment that it reports."""
+"""The page must hold, with no edit, at each later stage of the experiment that it reports."""
 
 import shutil
 
@@ -10,12 +10,11 @@ from helpers import ROOT
 
 from bootlib import Results
 from bootlib.analysis import results, scoring
-from bootlib.analysis.memorising import BASIS
 from bootlib.chapters import passes
 from bootlib.members import CLASSIC, DEEP
 from bootlib.notebook import page
 
-FIRST_TESTS = ("full/cifar100", "paper/mnist")  # of the rule: the page's sentences describe them
+OTHER_TESTS = ("full/cifar100", "paper/mnist")  # of the rule, besides the map
 
 
 def cell(train_size, epochs, *arms):
@@ -28,17 +27,19 @@ def cell(train_size, epochs, *arms):
     return passes.Cell(train_size, epochs, 60, 3, dict.fromkeys(arms, 0.9), curves)
 
 
-def run_page(cells, tmp_path, monkeypatch):
-    """Its text, and its names."""
-    shutil.copy(results.SHIPPED / "written_for.txt", tmp_path)
-    for name in FIRST_TESTS:
-        shutil.copytree(results.SHIPPED / name, tmp_path / name)
-    for name in BASIS.study[BASIS.study.str.contains("/")]:
-        study = Results.load(results.SHIPPED / name)
-        kept = {table: study[table] for table in results.REPLICATION}
-        if name == "full/cifar10":
-            kept |= {table: pd.DataFrame(rows) for table, rows in passes.rows(cells).items()}
-        Results(study.manifest, kept).save(tmp_path / name)
+def run_page(cells, tmp_path, monkeypatch, keep_map=False):
+    """Its text, and its names. The cells join the shipped map, or replace it and its findings."""
+    shutil.copytree(results.SHIPPED, tmp_path, dirs_exist_ok=True)
+    study = Results.load(tmp_path / "full/cifar10")
+    tables = {table: pd.DataFrame(rows) for table, rows in passes.rows(cells).items()}
+    if keep_map:
+        for table, new in tables.items():
+            is_replaced = study[table].train_size.eq(50_000) & study[table].epochs.isin(new.epochs)
+            tables[table] = pd.concat([study[table][~is_replaced], new])
+    else:
+        (tmp_path / "written_for.txt").unlink()
+    manifest = study.manifest | {"tables": {table: {} for table in tables}}
+    Results(manifest, tables).save(tmp_path / "full/cifar10")
 
     shown, names = [], {}
     monkeypatch.setenv("BOOTLIB_RESULTS", str(tmp_path))
@@ -48,26 +49,32 @@ def run_page(cells, tmp_path, monkeypatch):
     for each in jupytext.read(ROOT / "notebooks/passes.py").cells:
         if each.cell_type == "code":
             exec(each.source, names)
-    assert names["page"].has_findings
+    assert names["page"].has_findings == keep_map
     return "\n".join(shown), names
 
 
 @pytest.mark.slow
 def test_a_forecast_is_shown_before_it_is_measured(tmp_path, monkeypatch):
-    text, _ = run_page([cell(5000, 80, DEEP)], tmp_path, monkeypatch)
-    assert "not yet" in text and "so far: 3. Of those, measured and new: 2." in text
+    text, names = run_page([cell(5000, 80, DEEP)], tmp_path, monkeypatch)
+    assert "not yet" in text and len(names["errors"]) == 2 * len(OTHER_TESTS)
 
 
 @pytest.mark.slow
 def test_only_a_new_setting_counts_towards_the_errors(tmp_path, monkeypatch):
     new = cell(5000, 8, DEEP, CLASSIC)
-    cells = [new, cell(50_000, 8, DEEP, CLASSIC, passes.LONG), cell(50_000, 37, DEEP)]
-    text, names = run_page(cells, tmp_path, monkeypatch)
+    text, names = run_page([new, cell(50_000, 8, DEEP, CLASSIC)], tmp_path, monkeypatch)
     effect = new.estimates(CLASSIC)["accuracy"].value - new.estimates(DEEP)["accuracy"].value
     effects = [effect]
-    for name in FIRST_TESTS:
+    for name in OTHER_TESTS:
         study = Results.load(results.SHIPPED / name)
         effects.append(study.value(CLASSIC, "accuracy") - study.value(DEEP, "accuracy"))
     errors = [each["no_difference"] for each in names["errors"] if each["metric"] == "accuracy"]
     assert sorted(errors) == pytest.approx(sorted(np.abs(effects)), abs=1e-5) and effect
-    assert "Mean absolute error" in text and "that trains as long" in text
+    assert "Mean absolute error" in text
+
+
+@pytest.mark.slow
+def test_the_findings_stand_when_the_control_is_added(tmp_path, monkeypatch):
+    cells = [cell(50_000, 8, DEEP, CLASSIC, passes.LONG), cell(50_000, 37, DEEP)]
+    text, _ = run_page(cells, tmp_path, monkeypatch, keep_map=True)
+    assert "that trains as long" in text and "have not yet bagged" in text
