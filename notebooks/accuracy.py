@@ -133,9 +133,10 @@ if page.has_findings:
         our having tried five. CIFAR-10 agrees: 0.99 leads by {100 * on_all.value:.1f} points on all
         of it and {100 * on_a_tenth.value:.1f} on a tenth, but only at equal epochs.
 
-        We put the wins down to longer training, and not to resampling: on that tenth, [given the
-        extra steps too, the deep ensemble catches up](controls.ipynb). Our networks train briefly,
-        so they may gain more from extra steps than the paper's did.
+        We put the wins down to longer training, and not to resampling: on CIFAR-10, given the extra
+        steps too, [the deep ensemble catches
+        up](../book/more_data.md#does-the-win-survive-an-equally-long-deep-ensemble). Our networks
+        train briefly, so they may gain more from extra steps than the paper's did.
     """)
 else:
     page.verdicts(figure=1)

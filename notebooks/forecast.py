@@ -140,7 +140,7 @@ ax.set(xlabel="Forecast change in squared error (%)", ylabel="Measured change (%
 legend(figure, columns=2)
 page.figure(
     figure,
-    "17",
+    "18",
     finding="The measured effect follows the forecast, which overstates the large losses.",
     alt="""A scatter plot of bagging's measured effect against its forecast, with a point for each
         setting.""",

@@ -71,7 +71,7 @@ for ax in axes[-1]:
     ax.set_xlabel("Unique fraction")
 page.figure(
     figure,
-    "23",
+    "24",
     finding="""The raw estimate (hollow) is biased low, and the correction (filled) removes most of
         that.""",
     alt="""Dots with intervals for the bias and the error of out-of-bag accuracy at each unique

@@ -158,14 +158,14 @@ if page.has_findings:
     COMPARED = (5_000, 8), (5_000, 80), (50_000, 8)
     brief, long, large = (change(the_map.loc[each]) for each in COMPARED)
     assert long.high < min(brief.low, large.low) and max(brief.value, large.value) < 0
-    UNTESTED = "We have not yet bagged networks that memorise all 50,000 images, as the paper's do."
+    assert the_map.loc[50_000].memorised.max() < 0.8
     page.text(f"""
         **Both, and each changes how far networks memorise.** We varied them for one network on
         CIFAR-10. On 5,000 images, ten times the training raised the ensemble's loss from
         {estimate(brief, 100)} points to {estimate(long, 100)}.
         Spreading that long training over ten times the images cut it to
         {estimate(large, 100)}: that is our large study.
-        {"" if (50_000, 37) in the_map.index else UNTESTED}
+        We have not bagged networks that memorise all 50,000 images, as the paper's do.
     """)
     lines = [
         {

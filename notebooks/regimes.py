@@ -59,7 +59,7 @@ ax.set(xlabel="Training images", ylabel="Wrong labels")
 ax.grid(False)
 page.figure(
     figure,
-    "21",
+    "22",
     finding="The bootstrap is behind in every cell.",
     alt="""A grid of accuracy differences, by the number of training images and the share of wrong
         labels.""",

@@ -70,7 +70,7 @@ for (corruption, name), row in zip(NAMES.items(), axes, strict=True):
     row[0].set_ylabel(name, rotation=0, ha="right", va="center")
 page.figure(
     figure,
-    "24",
+    "25",
     alt="One clothing image under five kinds of damage, each growing from left to right.",
     caption=f"""The five corruptions, at severities 1 to 5. At severity 5, the noise has a standard
         deviation of {CORRUPTIONS["noise"].strength:.0%} of the pixel range;
@@ -100,7 +100,7 @@ for ax, (_, label) in zip(axes[:, 0], METRICS.values(), strict=True):
 legend(figure)
 page.figure(
     figure,
-    "25",
+    "26",
     finding="Both ensembles get worse together, and the bootstrap never pulls ahead in accuracy.",
     alt="""Line charts of accuracy, NLL and calibration error against the severity of the damage,
         for the deep ensemble and the classic bootstrap.""",
@@ -149,7 +149,7 @@ else:
     legend(figure)
     page.figure(
         figure,
-        "26",
+        "27",
         finding="By every measure of doubt, the deep ensemble (black) scores higher.",
         alt="""Dots with intervals for how well each ensemble detects foreign images, by three
             measures of doubt.""",

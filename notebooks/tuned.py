@@ -64,7 +64,7 @@ ax.set_xlabel("Change in squared error (%)")
 legend(figure)
 page.figure(
     figure,
-    "20",
+    "21",
     finding="Every win (hollow) is gone once both ensembles are tuned (filled).",
     alt="""Dots with intervals for the bootstrap's error against the deep ensemble's in each winning
         setting, before and after both are tuned.""",

@@ -92,7 +92,7 @@ for ax, metric in zip(axes, ("rmse", "nll"), strict=True):
 ax.invert_yaxis()
 page.figure(
     figure,
-    "22",
+    "23",
     finding="On no table is the bootstrap clearly left of 0.",
     alt="""Dots with intervals for the bootstrap minus the deep ensemble on each table, in RMSE and
         in NLL.""",

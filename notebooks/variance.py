@@ -97,7 +97,7 @@ ax.set(xlabel="Penalty for less data (% of the error)", ylabel="Variance removed
 legend(figure, columns=2)
 page.figure(
     figure,
-    "15",
+    "16",
     finding="Plain trees lie far above the break-even line, and everything else near it or below.",
     alt="""A scatter plot of the variance removed against the penalty for less data, with a point
         for each learner and data set, and a diagonal line where they are equal.""",
@@ -181,7 +181,7 @@ if not (dial := tables["dial"]).empty:
     axes[0, 0].legend(frameon=False, loc="lower right")
     page.figure(
         figure,
-        "16",
+        "17",
         finding="Randomness does nearly all of bagging's job in a tree, and part in a network.",
         alt="""Dots with intervals for the variance removed on three tables, as a tree and a network
             are made more random in steps.""",
@@ -264,7 +264,7 @@ page.table(table.fillna("").reset_index(), "Change in error, in percent, at each
 # - These training sets are small, because they must not overlap. We have not measured $\rho$ at the
 #   paper's 50,000 images.
 # - The intervals are over training sets, on one fixed test set of at most 1,500 examples.
-# - Figure 16's networks take 600 steps. Those with one start hold for that start.
+# - Figure 17's networks take 600 steps. Those with one start hold for that start.
 # - The algebra cannot fail, so it is no test. [Forecasts check it](forecast.ipynb), and they lead
 #   to [the cases where bagging wins](wins.ipynb).
 # - [The idea is not ours](../book/related.md).

@@ -71,7 +71,7 @@ for name, own in first.groupby("dataset"):
     ax.set_xlabel("Epochs: passes over the training rows")
     page.figure(
         figure,
-        "18",
+        "19",
         finding="Bagging's clear wins are all in the right column, the longest training.",
         alt="""Grids of bagging's effect on the error, by added noise and training length, for each
             size of training set.""",
@@ -110,7 +110,7 @@ if len(again):
     ax.invert_yaxis()
     page.figure(
         figure,
-        "19",
+        "20",
         finding="The wins come back on fresh data (left), but not against regularised networks.",
         alt="""Dots with intervals for the bootstrap's error in each winning setting, against a
             plain and a regularised deep ensemble.""",

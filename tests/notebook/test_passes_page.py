@@ -77,4 +77,4 @@ def test_only_a_new_setting_counts_towards_the_errors(tmp_path, monkeypatch):
 def test_the_findings_stand_when_the_control_is_added(tmp_path, monkeypatch):
     cells = [cell(50_000, 8, DEEP, CLASSIC, passes.LONG), cell(50_000, 37, DEEP)]
     text, _ = run_page(cells, tmp_path, monkeypatch, keep_map=True)
-    assert "that trains as long" in text and "have not yet bagged" in text
+    assert "that trains as long" in text and "have not bagged" in text
