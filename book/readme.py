@@ -9,6 +9,7 @@ import nbclient
 
 from bootlib.analysis import results
 from bootlib.members import CLASSIC, Arm
+from bootlib.notebook import only
 from bootlib.report import comparisons
 
 BOOK = Path(__file__).parent
@@ -22,6 +23,9 @@ def finding():
     small_loss, full_loss = (
         -100 * comparisons.gains(study, [CLASSIC]).value[0] for study in (small, full)
     )
+    trained_long = only(
+        full["passes"], "epochs == 37 and metric == 'accuracy' and against == 'deep'"
+    )
     hundred = results.find("cifar100", "full")
     arms = [Arm("bootstrap", 0.7), Arm("bootstrap", 0.99)]
     leads = 100 * comparisons.gains(hundred, arms).value
@@ -30,8 +34,9 @@ def finding():
         "**No.** With the same training time, bagging was never clearly more accurate in our seven "
         "image studies.",
         f"It lost {small_loss:.1f} points of accuracy on a tenth of CIFAR-10. On all of it, with "
-        f"another network, it lost {full_loss:.1f}, which is within the noise.",
-        "Larger samples did win when they also trained longer. On all of CIFAR-100, they won by "
+        f"another network, it lost {full_loss:.1f}, which is within the noise, and a clear "
+        f"{-100 * trained_long.value:.1f} when both ensembles trained longer.",
+        "Larger samples did win when they alone trained longer. On all of CIFAR-100, they won by "
         f"{leads.min():.1f} points with {longer[0]:.1f} times the training, and by "
         f"{leads.max():.1f} with {longer[1]:.1f} times.",
         "**Why?** Each bagged network misses a third of the data, and resampling adds too little "

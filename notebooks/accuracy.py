@@ -26,6 +26,7 @@ from bootlib.notebook import (
     Page,
     arm_name,
     folder,
+    only,
     panels,
     plots,
     points,
@@ -49,16 +50,21 @@ if page.has_findings:
     assert list(classic.index[classic.high < 0]) == ["laptop/cifar10", "laptop/cifar100"]
     assert (classic.value < 0).all()
     assert not any(comparisons.winner(study, "steps") is not None for study in every_study.studies)
+    trained_long = only(
+        every_study["passes"], "epochs == 37 and metric == 'accuracy' and against == 'deep'"
+    )
+    assert trained_long.high < 0
     page.text(f"""
-        **No, not for the same training time. But with all the images, nor is it clearly worse.**
-        The [classic bootstrap](../book/glossary.md#classic-bootstrap) was
+        **No, not for the same training time.** With all the images, but brief training, nor is it
+        clearly worse. The [classic bootstrap](../book/glossary.md#classic-bootstrap) was
         {points(classic.loc["full/cifar10"])} less accurate than the [deep
         ensemble](../book/glossary.md#deep-ensemble) on CIFAR-10, and
         {points(classic.loc["full/cifar100"])} less on CIFAR-100.
 
         **The paper's loss shows in [our small studies](../book/more_data.md).** On about a tenth of
         each training set, with a narrower network, it was {points(classic.loc["laptop/cifar10"])}
-        and {points(classic.loc["laptop/cifar100"])}.
+        and {points(classic.loc["laptop/cifar100"])}. It also shows on all of CIFAR-10 when [both
+        ensembles train longer](passes.ipynb): {points(trained_long)}.
     """)
 
 # %% [markdown]

@@ -158,17 +158,21 @@ def change(row):
 
 if page.has_findings:
     the_map = points.loc["full/cifar10"].sort_index()
-    COMPARED = (5_000, 8), (5_000, 80), (50_000, 8)
-    brief, long, large = (change(the_map.loc[each]) for each in COMPARED)
+    COMPARED = (5_000, 8), (5_000, 80), (50_000, 8), (50_000, 37)
+    brief, long, large, large_long = (change(the_map.loc[each]) for each in COMPARED)
     assert long.high < min(brief.low, large.low) and max(brief.value, large.value) < 0
     assert large.low < brief.high and brief.value < large.value
+    assert large_long.high < 0 < large.high
     assert the_map.loc[50_000].memorised.max() < 0.8
     page.text(f"""
         **Both, and the length of training more clearly.** We varied them for one network on
         CIFAR-10. On 5,000 images, 80 epochs in place of 8 raised the ensemble's loss from
         {estimate(brief, 100)} points to {estimate(long, 100)}. At 8 epochs, ten times the images
         cut it to {estimate(large, 100)}, a less certain change: that is our large study.
-        We have not bagged networks that memorise all 50,000 images, as the paper's do.
+
+        **With 37 epochs, the paper's loss appears on all 50,000 images:**
+        {estimate(large_long, 100)} points. That is one setting, and we have not bagged networks
+        that memorise all those images, as the paper's do.
     """)
     lines = [
         {
@@ -249,12 +253,17 @@ if outcomes:
         gap_alone = BASIS.accuracy.sum() / (BASIS.own - BASIS.test).sum() * points.gap
         late_rival = 100 * (gap_alone - points.ensemble)[points.kind == LATER].abs().mean()
         assert mean.accuracy["rule"] < late_rival < mean.accuracy["images_alone"]
+        longest = tables.only(tests, "epochs == 37 and metric == 'accuracy'")
+        assert longest.measured < longest.low
         others = tests.setting[~tests.setting.str.startswith("CIFAR-10,")]
         page.text(f"""
             **Over {tests.setting.nunique()} new settings, the rule's mean error is below both
             rivals'.** Of its {len(tests)} forecasts, two a setting, {is_inside.sum()} held the
             result within their wide intervals, but {(tests.measured < tests.value).sum()} expected
-            too small a loss. This is not a hard test: all but {others.nunique()} of the settings
+            too small a loss. It missed the setting nearest to the paper's, at 37 epochs, where it
+            expected the ensemble to lose only {estimate(longest, 100)} points.
+
+            This is not a hard test: all but {others.nunique()} of the settings
             are on CIFAR-10, as the pilots were, and share one network and test set. A third
             rival, which we tried afterwards, uses the gap alone: it misses the ensemble by
             {late_rival:.2f}.
@@ -292,8 +301,8 @@ for name, accuracy in PUBLISHED.items():
 page.table(pd.DataFrame(expected))
 
 # %% [markdown]
-# These networks are far larger than any that the rule was fitted to. With a GPU, this checks it,
-# and likewise for `cifar100`. It trains [twenty Wide
+# These networks are far larger than any that the rule was fitted to, and it tends to understate
+# the loss. With a GPU, this checks it, and likewise for `cifar100`. It trains [twenty Wide
 # ResNets](../book/manual/measurements.md#cost-of-the-paper-scale):
 #
 # ```sh

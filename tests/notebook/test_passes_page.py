@@ -28,14 +28,14 @@ def cell(train_size, epochs, *arms):
 
 
 def run_page(cells, tmp_path, monkeypatch, keep_map=False):
-    """Its text, and its names. The cells join the shipped map, or replace it and its findings."""
+    """Its text, and its names. The cells replace the shipped map, or only its usual setting."""
     shutil.copytree(results.SHIPPED, tmp_path, dirs_exist_ok=True)
     study = Results.load(tmp_path / "full/cifar10")
     tables = {table: pd.DataFrame(rows) for table, rows in passes.rows(cells).items()}
     if keep_map:
         for table, new in tables.items():
-            is_replaced = study[table].train_size.eq(50_000) & study[table].epochs.isin(new.epochs)
-            tables[table] = pd.concat([study[table][~is_replaced], new])
+            usual = "train_size == 50_000 and epochs == 8"
+            tables[table] = pd.concat([study[table].query(f"not ({usual})"), new.query(usual)])
     else:
         (tmp_path / "written_for.txt").unlink()
     manifest = study.manifest | {"tables": {table: {} for table in tables}}
