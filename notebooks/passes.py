@@ -171,8 +171,9 @@ if page.has_findings:
         cut it to {estimate(large, 100)}, a less certain change: that is our large study.
 
         **With 37 epochs, the paper's loss appears on all 50,000 images:**
-        {estimate(large_long, 100)} points. That is one setting, and we have not bagged networks
-        that memorise all those images, as the paper's do.
+        {estimate(large_long, 100)} points. That is one setting, trained on [several
+        CPUs](../book/differences.md). We have not bagged networks that memorise all those images,
+        as the paper's do.
     """)
     lines = [
         {
@@ -208,9 +209,9 @@ if page.has_findings:
 # We chose the square by eye from the eleven settings, and fitted both constants to them. The rule
 # is now frozen. Its ± is a 95% interval for what will be measured.
 #
-# For each new setting, we commit its forecast before its bagged ensemble is trained. Two rivals
-# forecast too: "no difference", and a line in the logarithm of the number of images alone. All
-# numbers below are the classic bootstrap minus the deep ensemble, in points of accuracy.
+# For each new setting, we committed its forecast before its bagged ensemble was trained. Two
+# rivals forecast too: "no difference", and a line in the logarithm of the number of images alone.
+# All numbers below are the classic bootstrap minus the deep ensemble, in points of accuracy.
 
 # %% tags=["hide-input"]
 QUANTITIES = {"accuracy": "The ensemble", "member_accuracy": "One member"}
@@ -259,9 +260,10 @@ if outcomes:
         page.text(f"""
             **Over {tests.setting.nunique()} new settings, the rule's mean error is below both
             rivals'.** Of its {len(tests)} forecasts, two a setting, {is_inside.sum()} held the
-            result within their wide intervals, but {(tests.measured < tests.value).sum()} expected
-            too small a loss. It missed the setting nearest to the paper's, at 37 epochs, where it
-            expected the ensemble to lose only {estimate(longest, 100)} points.
+            result within their wide intervals, but all except
+            {(tests.measured >= tests.value).sum()}
+            expected too small a loss. It missed the setting nearest to the paper's, at 37 epochs,
+            where it expected the ensemble to lose only {estimate(longest, 100)} points.
 
             This is not a hard test: all but {others.nunique()} of the settings
             are on CIFAR-10, as the pilots were, and share one network and test set. A third
