@@ -277,6 +277,7 @@ if lines:
         page.table(own.drop(columns="metric"), f"{QUANTITIES[metric]}: every forecast")
     page.text(page.sources(cells["passes"], ["passes_forecast", "passes"]))
 
+if lines and not page.has_findings:  # the book gives ours under "Does it hold with more data?"
     control = cells["passes"].query("against == 'longer_deep' and metric == 'accuracy'")
     for row in control.itertuples():
         page.text(f"""
