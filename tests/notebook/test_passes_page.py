@@ -27,17 +27,12 @@ def cell(train_size, epochs, *arms):
     return passes.Cell(train_size, epochs, 60, 3, dict.fromkeys(arms, 0.9), curves)
 
 
-def run_page(cells, tmp_path, monkeypatch, keep_map=False):
-    """Its text, and its names. The cells replace the shipped map, or only its usual setting."""
+def run_page(cells, tmp_path, monkeypatch):
+    """Its text, and its names. The cells replace the shipped map."""
     shutil.copytree(results.SHIPPED, tmp_path, dirs_exist_ok=True)
     study = Results.load(tmp_path / "full/cifar10")
     tables = {table: pd.DataFrame(rows) for table, rows in passes.rows(cells).items()}
-    if keep_map:
-        for table, new in tables.items():
-            usual = "train_size == 50_000 and epochs == 8"
-            tables[table] = pd.concat([study[table].query(f"not ({usual})"), new.query(usual)])
-    else:
-        (tmp_path / "written_for.txt").unlink()
+    (tmp_path / "written_for.txt").unlink()
     manifest = study.manifest | {"tables": {table: {} for table in tables}}
     Results(manifest, tables).save(tmp_path / "full/cifar10")
 
@@ -49,7 +44,7 @@ def run_page(cells, tmp_path, monkeypatch, keep_map=False):
     for each in jupytext.read(ROOT / "notebooks/passes.py").cells:
         if each.cell_type == "code":
             exec(each.source, names)
-    assert names["page"].has_findings == keep_map
+    assert not names["page"].has_findings
     return "\n".join(shown), names
 
 
@@ -75,7 +70,9 @@ def test_only_a_new_setting_counts_towards_the_errors(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_findings_stand_when_the_control_is_added(tmp_path, monkeypatch):
-    cells = [cell(50_000, 8, DEEP, CLASSIC, passes.LONG), cell(50_000, 37, DEEP)]
-    text, _ = run_page(cells, tmp_path, monkeypatch, keep_map=True)
-    assert "that trains as long" in text and "have not bagged" in text
+def test_a_readers_own_run_shows_its_control(tmp_path, monkeypatch):
+    usual, longer = cell(50_000, 8, DEEP, CLASSIC, passes.LONG), cell(50_000, 37, DEEP)
+    text, names = run_page([usual, longer], tmp_path, monkeypatch)
+    lead = usual.estimates(passes.LONG)["accuracy"].value - longer.estimates(DEEP)["accuracy"].value
+    assert list(names["control"].value) == pytest.approx([lead], abs=1e-5) and lead
+    assert "that trains as long" in text
