@@ -20,6 +20,8 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
+import pandas as pd
+
 from bootlib.analysis.intervals import simultaneous
 from bootlib.members import DEEP, Arm
 from bootlib.notebook import (
@@ -40,7 +42,6 @@ page = Page(dataset, scale, train, members, seed, device, workers, precision)
 every_study = page.load("paper", ["cifar10", "cifar100"])
 studies = every_study.largest().studies
 networks = every_study["members"]
-ensembles = every_study["ensembles"]
 
 if page.has_findings:
     gains = every_study["differences"].query(
@@ -81,10 +82,8 @@ if page.has_findings:
 
 # %% tags=["hide-input"]
 FINDINGS = {
-    "full/cifar10": """On all of CIFAR-10, the ensembles differ little in accuracy, unless they
-        train longer (0.99, on the left).""",
-    "laptop/cifar10": """On a tenth of CIFAR-10, accuracy climbs with the unique fraction. It
-        passes the deep ensemble's only on the left, where training is longer.""",
+    "full/cifar10": """On all of CIFAR-10, accuracy climbs past the deep ensemble's when larger
+        fractions train longer (left), and stays level with it otherwise (right).""",
     "full/cifar100": """On all of CIFAR-100, every larger fraction beats the deep ensemble when it
         trains longer (left), and none clearly does otherwise (right).""",
 }
@@ -117,27 +116,24 @@ for study in studies:
 
 # %% tags=["hide-input"]
 if page.has_findings:
-    hundred = gains.query("folder == 'full/cifar100'")
-    longer, as_long = (
-        simultaneous(with_budget(hundred, budget)).set_index("fraction")
-        for budget in ("epochs", "steps")
-    )
-    assert (longer.low.drop(0.632) > 0).all() and (as_long.low < 0).all()
+
+    def leads(name, budget):
+        rows = with_budget(gains.query(f"folder == 'full/{name}'"), budget)
+        return simultaneous(rows).set_index("fraction").sort_index()
+
+    ten, hundred = leads("cifar10", "epochs"), leads("cifar100", "epochs")
+    assert list(ten.index[ten.low > 0]) == [0.8, 0.9, 0.99]
+    assert list(hundred.index[hundred.low > 0]) == [0.7, 0.8, 0.9, 0.99]
+    as_long = pd.concat([leads("cifar10", "steps"), leads("cifar100", "steps")])
+    assert (as_long.low < 0).all() and (as_long.high > 0).all()
     little_longer = comparisons.step_ratio(studies[-1], Arm("bootstrap", 0.7))
-    on_all, on_a_tenth = (comparisons.winner(study, "epochs") for study in studies[:2])
-    assert on_all.fraction == on_a_tenth.fraction == 0.99
-    small = ensembles.query("folder == 'laptop/cifar10' and metric == 'accuracy' and size == 10")
-    for budget in ("epochs", "steps"):
-        accuracy = with_budget(small, budget).set_index("fraction").value
-        assert accuracy[0.632] < accuracy[0.8] < accuracy[0.99] > accuracy[1] - 0.01
     page.text(f"""
         **The wins at equal epochs contradict the paper as written.** On CIFAR-100, 0.7 leads by
-        {points(longer.loc[0.7])} with {little_longer:.1f} times the training, and 0.99 by
-        {points(longer.loc[0.99])} with 4.6 times. At equal steps, as in [its first author's
-        code](../book/differences.md), all five fractions are within
-        {100 * as_long.value.abs().max():.1f} points of the deep ensemble. These intervals allow for
-        our having tried five. CIFAR-10 agrees: 0.99 leads by {100 * on_all.value:.1f} points on all
-        of it and {100 * on_a_tenth.value:.1f} on a tenth, but only at equal epochs.
+        {points(hundred.loc[0.7])} with {little_longer:.1f} times the training, and 0.99 by
+        {points(hundred.loc[0.99])} with 4.6 times. On CIFAR-10 the wins begin at 0.8, and reach
+        {points(ten.loc[0.99])}. These intervals allow for our having tried five fractions. At equal
+        steps, as in [its first author's code](../book/differences.md), all five are within
+        {100 * as_long.value.abs().max():.1f} points of the deep ensemble on both.
 
         We put the wins down to longer training, and not to resampling: on CIFAR-10, given the extra
         steps too, [the deep ensemble catches

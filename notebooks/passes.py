@@ -141,7 +141,7 @@ page.figure(
         ensemble's, with a 95% interval. Both horizontal axes are read off unbagged networks. The
         rule was fitted to the hollow points, so they cannot test it; new settings are filled,
         and those without a name are in the next table. The five squares are pilots on CIFAR-10, run
-        once each, whose tables were not kept.""",
+        once each, whose tables were not kept. For all of CIFAR-10, the fit used an earlier run.""",
     rows=pd.DataFrame({"folder": map(tables.folder, replications)}),
     tables=["members", "differences"],
 )

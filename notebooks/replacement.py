@@ -37,8 +37,8 @@ if page.has_findings:
     page.text(f"""
         **No, as the paper found.** Give each member 63.2% of the images with no repeats, and the
         ensemble loses to the deep ensemble: by {points(smallest.loc["full/cifar100"])} of accuracy
-        on all of CIFAR-100, and {points(smallest.loc["laptop/cifar10"])} on a tenth of CIFAR-10. No
-        larger share wins either. As in the paper, a smaller sample also trains for less time here.
+        on CIFAR-100, and {points(smallest.loc["full/cifar10"])} on CIFAR-10. No larger share wins
+        either. As in the paper, a smaller sample also trains for less time here.
     """)
 
 # %% [markdown]
@@ -72,19 +72,19 @@ page.figure(
 # %% tags=["hide-input"]
 if page.has_findings:
     against_repeats = gains.query("against == 'bootstrap'").set_index(["folder", "fraction"])
-    large, small = against_repeats.loc["full/cifar100"], against_repeats.loc["laptop/cifar10"]
-    assert len(large) == 5 and (large.high < -0.01).all() and small.high[0.99] < -0.01
+    ten, hundred = against_repeats.loc["full/cifar10"], against_repeats.loc["full/cifar100"]
+    assert len(against_repeats) == 2 * 5 and (against_repeats.high < 0).all()
     longer = [
         comparisons.step_ratio(studies[-1], Arm("bootstrap", each), Arm("subsample", each))
-        for each in large.index
+        for each in hundred.index
     ]
     page.text(f"""
-        **But the two kinds of sample do differ, unlike in the paper.** On CIFAR-100, the ensemble
-        with repeats is more accurate at every fraction, by {span(-100 * large.value, ".1f")}
-        points. On CIFAR-10 it is at 0.99, by {points(small.loc[0.99])}. The likely reason is that
-        repeats make a sample longer, and so its training: {span(longer, ".1f")} times as long.
-        [With the same training time](controls.ipynb), the lead on CIFAR-10 is gone. We have no such
-        control on all of CIFAR-100. {page.sources(gains, ["differences"])}
+        **But the two kinds of sample do differ, unlike in the paper.** The ensemble with repeats is
+        more accurate at every fraction: by {span(-100 * ten.value, ".1f")} points on CIFAR-10, and
+        {span(-100 * hundred.value, ".1f")} on CIFAR-100. The likely reason is that repeats make a
+        sample longer, and so its training: {span(longer, ".1f")} times as long. On a tenth of
+        CIFAR-10, repeats lead at 0.99, but [not with the same training time](controls.ipynb). We
+        have no such control on all the images. {page.sources(gains, ["differences"])}
     """)
 else:
     page.verdicts(figure=6)

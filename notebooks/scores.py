@@ -37,32 +37,28 @@ if page.has_findings:
         "against == 'deep' and size == 10 and metric in ('nll', 'brier')"
     )
     classic = gaps.query("scheme == 'bootstrap' and fraction == 0.632")
-    assert (classic.value > 0).all() and classic.folder.nunique() == 6
-    unclear = classic.query("low <= 0")
-    assert list(zip(unclear.folder, unclear.metric, strict=True)) == [("full/cifar10", "nll")]
+    assert (classic.value > 0).all() and classic.folder.nunique() == 5
+    assert list(classic.query("low <= 0").folder) == ["full/cifar10"] * 2
     nll = classic.query("metric == 'nll'").set_index("folder")
     better = gaps.query("scheme == 'bootstrap' and high < 0")
     assert set(better.budget) == {"epochs"} and better.fraction.min() > 0.632
     longest = better.query("fraction == 0.99").set_index(["metric", "folder"]).sort_index()
     winners = {"full/cifar10", "full/cifar100", "laptop/mnist"}
-    assert set(longest.loc["nll"].index) == winners
-    assert set(longest.loc["brier"].index) == winners | {"laptop/cifar10"}
-    assert len(better.query("folder == 'full/cifar100'")) == 4 * 2  # fractions, and scores
+    assert set(longest.loc["nll"].index) == set(longest.loc["brier"].index) == winners
+    assert better.folder.str.startswith("full").sum() == 2 * 4 * 2  # studies, fractions, scores
     page.text(f"""
         **Not for the same training time.** The [classic
-        bootstrap](../book/glossary.md#classic-bootstrap) has a clearly worse Brier score than the
-        deep ensemble in all six studies below, though on all of CIFAR-10 [not in a
-        rerun](../book/more_data.md#all-of-cifar-10).
-        Its NLL is clearly worse in all but one. It is higher by
-        {estimate(nll.loc["laptop/cifar10"])} on a tenth of CIFAR-10, but on all of it by only
-        {estimate(nll.loc["full/cifar10"])}, which is no clear difference.
+        bootstrap](../book/glossary.md#classic-bootstrap) is clearly worse than the deep ensemble,
+        by both scores, in four of the five studies below. Its NLL is higher by
+        {estimate(nll.loc["full/cifar100"])} on CIFAR-100. On CIFAR-10 there is no clear difference,
+        though [an earlier run](../book/more_data.md#all-of-cifar-10) had a clearly worse Brier
+        score. At equal steps, no fraction is clearly better by either score with ten members.
 
-        **With 4.6 times the training, the 0.99 bootstrap can be clearly better.** Its NLL is below
-        the deep ensemble's by {estimate(longest.loc["nll", "full/cifar10"])} on all of CIFAR-10,
-        by {estimate(longest.loc["nll", "full/cifar100"])} on CIFAR-100, and by
-        {estimate(longest.loc["nll", "laptop/mnist"])} on MNIST. Its Brier score is lower in those
-        three studies, and on a tenth of CIFAR-10. On CIFAR-100, every fraction from 0.7 is better
-        by both. At equal steps, no fraction is clearly better by either score with ten members.
+        **With longer training, a larger fraction can be clearly better.** On both CIFARs, every
+        fraction from 0.7 is, by both scores, and on MNIST 0.99 is. With 4.6 times the training, its
+        NLL is below the deep ensemble's by {estimate(longest.loc["nll", "full/cifar10"])} on
+        CIFAR-10, by {estimate(longest.loc["nll", "full/cifar100"])} on CIFAR-100, and by
+        {estimate(longest.loc["nll", "laptop/mnist"])} on MNIST.
     """)
 
 
@@ -94,8 +90,8 @@ draw(
     plots.by_size,
     "epochs",
     "4",
-    """Both scores improve with more members and, mostly, with a larger fraction. In the large CIFAR
-    studies and on MNIST, 0.99 (dark blue) passes the deep ensemble in both.""",
+    """Both scores improve with more members and, mostly, with a larger fraction. On both CIFARs
+    and on MNIST, 0.99 (dark blue) passes the deep ensemble in both.""",
 )
 
 # %% tags=["hide-input"]
@@ -136,8 +132,7 @@ if page.has_findings:
         **The trends are those that the paper found, except on Fashion-MNIST.** On 8,000 of its
         images, NLL gets worse from 0.9 to 0.99, by {estimate(rise)}. The 0.99 networks train twice
         as long as the 0.9 ones. With the same training time, below, that exception is gone. But
-        some trends are then too small to confirm: NLL's on MNIST, and both scores' in the large
-        CIFAR studies.
+        some trends are then too small to confirm: NLL's on MNIST, and both scores' on the CIFARs.
 
         On all of Fashion-MNIST, a larger fraction does not help NLL at all. With ten members it is
         above the deep ensemble's by {estimate(together.loc[0.632])} at 0.632, and by

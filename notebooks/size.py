@@ -20,8 +20,10 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
+from bootlib.members import CLASSIC, Arm
 from bootlib.notebook import (
     Page,
+    estimate,
     legend,
     only,
     panels,
@@ -34,7 +36,8 @@ from bootlib.notebook import (
 from bootlib.report import claims
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
-tables = page.load("paper").largest()
+every_study = page.load("paper")
+tables = every_study.largest()
 studies = tables.studies
 ensembles = tables["ensembles"]
 gains = tables["differences"].query("metric == 'accuracy' and against == 'deep'")
@@ -44,14 +47,15 @@ if page.has_findings:
     assert (classic.low < 0).all() and classic.value.max() < 0.001
     alone = only(classic, "folder == 'full/cifar100' and size == 1")
     together = only(classic, "folder == 'full/cifar100' and size == 10")
-    on_a_tenth = only(classic, "folder == 'laptop/cifar10' and size == 10")
+    small = every_study.in_folder("laptop/cifar10")
+    on_a_tenth = small.row("differences", CLASSIC, metric="accuracy", against="deep", size=10)
     assert alone.high < together.low and on_a_tenth.high < 0 < together.high
     page.text(f"""
         **No, not up to ten.** The [classic bootstrap](../book/glossary.md#classic-bootstrap) gains
         on the deep ensemble as members are added, but at best it draws level. On all of CIFAR-100,
         one bagged network is {points(alone)} behind, but with ten the difference is
-        {points(together)}. So more than ten might put it ahead; we did not try. On a tenth of
-        CIFAR-10, ten are still {points(on_a_tenth)} behind.
+        {points(together)}. So more than ten might put it ahead; we did not try. On [a tenth of
+        CIFAR-10](../book/more_data.md), ten are still {points(on_a_tenth)} behind.
     """)
     by_size = classic.pivot(index="folder", columns="size", values="value")
     assert (by_size[10] > by_size[1]).all()
@@ -132,29 +136,30 @@ if page.has_findings:
         surely](controls.ipynb), on MNIST.
     """)
 
-    ece = ensembles.query("metric == 'ece' and scheme != 'subsample' and size == 10")
-    ece = ece.query("folder in ('laptop/cifar10', 'laptop/fashion_mnist')")
-    assert all(verdicts[name]["C4", "epochs"] == "not resolved" for name in set(ece.dataset))
-    assert contradicted("C10", "epochs") == ["cifar100", "mnist"]
-    assert contradicted("C10", "steps") == ["cifar100"]
+    assert verdicts["cifar10"]["C4", "epochs"] == "contradicted"
+    assert verdicts["cifar10"]["C4", "steps"] == "not resolved"
+    assert verdicts["fashion_mnist"]["C4", "epochs"] == "not resolved"
+    assert contradicted("C10", "epochs") == ["cifar10", "cifar100", "mnist"]
+    assert contradicted("C10", "steps") == ["cifar10", "cifar100"]
+    ten = every_study.in_folder("full/cifar10")
+    ece = ten.row("differences", Arm("bootstrap", 0.99), metric="ece", against="deep", size=10)
+    assert ece.high < 0
     page.text(f"""
-        **Calibration gives no consistent ranking.** With ten members, every ensemble's ECE in our
-        small studies of CIFAR-10 and Fashion-MNIST is between {ece.value.min():.3f} and
-        {ece.value.max():.3f}. That looks like the paper's "negligible difference", but our
-        intervals are too wide to confirm it. Nor is the deep ensemble's always lowest: on CIFAR-100
-        and on MNIST, some bagged ensembles' is clearly lower.
+        **The deep ensemble is not always the best calibrated.** On both CIFARs and on MNIST, some
+        bagged ensembles have a clearly lower ECE. The paper calls the differences on CIFAR-10
+        negligible, but with ten members 0.99 is lower by {estimate(ece)} at equal epochs. At equal
+        steps, and on Fashion-MNIST, we cannot tell whether they are negligible.
     """)
 
-    full = ensembles.query("folder == 'full/cifar10' and budget == 'epochs'")
+    full = with_budget(ensembles.query("folder == 'full/cifar10'"), "epochs")
     curves = full.query("metric == 'ece'").pivot(index="size", columns="fraction", values="value")
     assert curves[1].is_monotonic_increasing and curves[0.632].idxmin() == 2
-    assert (curves[0.632] < curves[1]).drop(1).all()
     assert (full.query("metric == 'gap' and size == 10").high < 0).all()
     page.text(f"""
         **More members can make ECE worse.** On all of CIFAR-10, one network of the deep ensemble is
         well calibrated already, and averaging makes it underconfident: ECE rises from
         {curves[1][1]:.3f} to {curves[1][10]:.3f}. The classic bootstrap's is best with two members,
-        and from there on is below the deep ensemble's. CIFAR-100, where the paper saw such a
+        and then rises too. CIFAR-100, where the paper saw such a
         turn, [has a page of its own](calibration.ipynb).
     """)
 else:

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from bootlib.analysis.intervals import simultaneous
 from bootlib.analysis.results import Results
 from bootlib.members import BUDGETS, CLASSIC, DEEP
 from bootlib.report.evidence import Evidence
 from bootlib.report.rules import (
-    CONTRADICTED,
     ECE_MARGIN,
     Judgement,
     Untestable,
@@ -265,40 +263,23 @@ def verdicts(results: Results) -> pd.DataFrame:
     >>> table.query("clause == 'C1b'").verdict.tolist()
     ['supported', 'supported']
     """
-    return _judged(results, CLAUSES, Clause.judge)
+    return _judged(results, CLAUSES)
 
 
 def book_verdicts(results: Results) -> pd.DataFrame:
-    """`verdicts`, with the central claim's strict reading and its refutation by one fraction."""
-    return _judged(results, WITH_STRICT, _judge_or_refute)
+    """`verdicts`, with the central claim's strict reading."""
+    return _judged(results, WITH_STRICT)
 
 
-def _judged(
-    results: Results, clauses: list[Clause], judge: Callable[[Clause, Evidence], Judgement]
-) -> pd.DataFrame:
+def _judged(results: Results, clauses: list[Clause]) -> pd.DataFrame:
     rows = []
     for each in clauses if "accuracy" in results.scores else ():
         if not each.is_claimed_for(results):
             continue
         for budget in each.budgets:
             try:
-                verdict, deciding = judge(each, Evidence(results, budget))
+                verdict, deciding = each.judge(Evidence(results, budget))
             except Untestable:
                 continue
             rows.append([each.name, each.text, budget, verdict, *deciding.reindex(SHOWN)])
     return pd.DataFrame(rows, columns=["clause", "claim", "budget", "verdict", *SHOWN])
-
-
-def _judge_or_refute(clause: Clause, tables: Evidence) -> Judgement:
-    """One counterexample refutes the central claim, even while other fractions are missing.
-
-    Its interval is widened for all the fractions, so that training the rest cannot undo it.
-    """
-    trained = tables.results.family("bootstrap", tables.budget)
-    if clause.rule not in (c2b, c2_strictly) or len(trained) in (0, len(tables.bootstraps)):
-        return clause.judge(tables)
-    rows = simultaneous(tables.minus(trained, "accuracy"), len(tables.bootstraps))
-    best = rows.loc[rows.low.idxmax()]
-    if best.low > (tables.margin if clause.rule is c2b else 0):
-        return Judgement(CONTRADICTED, best)
-    raise Untestable

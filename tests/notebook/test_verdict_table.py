@@ -1,16 +1,11 @@
 import pandas as pd
 import pytest
 from helpers import ROOT
-from scipy import stats
 
 from bootlib import Results
 from bootlib.report import claims, comparisons, verdict_table
 
 RESULTS = ROOT / "book/results"
-
-
-def book_verdicts(results):
-    return claims.book_verdicts(results).set_index(["clause", "budget"])
 
 
 @pytest.mark.parametrize("name", ["cifar10", "cifar100", "mnist"])
@@ -26,21 +21,12 @@ def test_the_strict_reading_is_contradicted_by_any_win_and_changes_no_other_verd
     pd.testing.assert_frame_equal(others, claims.verdicts(results))
 
 
-def test_one_fraction_refutes_the_central_claim_only_with_an_interval_for_five():
+def test_the_central_claim_is_not_judged_while_a_fraction_is_missing():
     whole = Results.load(RESULTS / "laptop/cifar10")
-
-    def with_only(fraction):
-        kept = {name: whole[name] for name in ("members", "ensembles", "differences")}
-        kept = {name: rows[rows.fraction.isin([fraction, 1])] for name, rows in kept.items()}
-        return book_verdicts(Results(whole.manifest, kept))
-
-    win = comparisons.winner(whole, "epochs")
-    refuted = with_only(0.99).loc["C2 strictly", "epochs"]
-    assert refuted.verdict == "contradicted"
-    assert refuted.low == pytest.approx(win.value - win.se * stats.t.ppf(1 - 0.025 / 5, win.df))
-    # The lead is not surely beyond the margin, and a loss proves nothing of the missing fractions.
-    assert ("C2b", "epochs") not in with_only(0.99).index
-    assert ("C2 strictly", "epochs") not in with_only(0.632).index
+    kept = {name: whole[name] for name in ("members", "ensembles", "differences")}
+    kept = {name: rows[rows.fraction != 0.7] for name, rows in kept.items()}
+    judged = set(claims.book_verdicts(Results(whole.manifest, kept)).clause)
+    assert "C1b" in judged and not judged & {"C2b", "C2 strictly"}
 
 
 @pytest.mark.parametrize(
