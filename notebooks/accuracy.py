@@ -63,7 +63,7 @@ if page.has_findings:
         {points(classic.loc["full/cifar100"])} less on CIFAR-100.
 
         **The paper's loss shows in [our small studies](../book/more_data.md).** On about a tenth of
-        each training set, with a narrower network, it was {points(classic.loc["laptop/cifar10"])}
+        each training set, with a narrower network, it lost {points(classic.loc["laptop/cifar10"])}
         and {points(classic.loc["laptop/cifar100"])}. It also shows on all of CIFAR-10 when [both
         ensembles train longer](passes.ipynb): {points(trained_long)}.
     """)

@@ -40,8 +40,8 @@ if page.has_findings:
         {-after.cifar10:.1f} below and {after.fashion_mnist:.1f} above, so it helped on one and hurt
         on the other. Chance alone can move such an estimate by a point or two.
 
-        It is not free. To get it you must bag, which [cost us accuracy](accuracy.ipynb) on these
-        same small studies.
+        It is not free. To get it you must bag, which [cost us accuracy](../book/more_data.md) on
+        these same small studies.
     """)
 
 # %% [markdown]

@@ -165,10 +165,10 @@ if page.has_findings:
     assert large_long.high < 0 < large.high
     assert the_map.loc[50_000].memorised.max() < 0.8
     page.text(f"""
-        **Both, and the length of training more clearly.** We varied them for one network on
-        CIFAR-10. On 5,000 images, 80 epochs in place of 8 raised the ensemble's loss from
-        {estimate(brief, 100)} points to {estimate(long, 100)}. At 8 epochs, ten times the images
-        cut it to {estimate(large, 100)}, a less certain change: that is our large study.
+        **The length of training clearly, and probably the amount of data.** We varied them for one
+        network on CIFAR-10. On 5,000 images, 80 epochs in place of 8 raised the ensemble's loss
+        from {estimate(brief, 100)} points to {estimate(long, 100)}. At 8 epochs, ten times the
+        images give {estimate(large, 100)}, which is not clearly less: that is our large study.
 
         **With 37 epochs, the paper's loss appears on all 50,000 images:**
         {estimate(large_long, 100)} points. That is one setting, trained on [several

@@ -78,13 +78,22 @@ if page.has_findings:
         comparisons.step_ratio(studies[-1], Arm("bootstrap", each), Arm("subsample", each))
         for each in hundred.index
     ]
+    # At 0.99, a sample without repeats takes within about 1% of the deep ensemble's steps.
+    as_long = Arm("bootstrap", 0.99, "steps"), Arm("subsample", 0.99)
+    assert all(abs(comparisons.step_ratio(study, *as_long) - 1) < 0.011 for study in studies)
+    apart = max(
+        abs(study.value(as_long[0], "accuracy") - study.value(as_long[1], "accuracy"))
+        for study in studies
+    )
+    assert apart < 0.005
     page.text(f"""
         **But the two kinds of sample do differ, unlike in the paper.** The ensemble with repeats is
         more accurate at every fraction: by {span(-100 * ten.value, ".1f")} points on CIFAR-10, and
         {span(-100 * hundred.value, ".1f")} on CIFAR-100. The likely reason is that repeats make a
-        sample longer, and so its training: {span(longer, ".1f")} times as long. On a tenth of
-        CIFAR-10, repeats lead at 0.99, but [not with the same training time](controls.ipynb). We
-        have no such control on all the images. {page.sources(gains, ["differences"])}
+        sample longer, and so its training: {span(longer, ".1f")} times as long. With the same
+        training time, the two kinds at 0.99 are within {100 * apart:.1f} points on both. [A small
+        study](controls.ipynb) tries every fraction that way.
+        {page.sources(gains, ["differences", "ensembles"])}
     """)
 else:
     page.verdicts(figure=6)

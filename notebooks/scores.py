@@ -46,16 +46,22 @@ if page.has_findings:
     winners = {"full/cifar10", "full/cifar100", "laptop/mnist"}
     assert set(longest.loc["nll"].index) == set(longest.loc["brier"].index) == winners
     assert better.folder.str.startswith("full").sum() == 2 * 4 * 2  # studies, fractions, scores
+    assert len(better.query("folder == 'laptop/mnist' and fraction >= 0.9")) == 2 * 2
+    trained_long = tables["passes"].query(
+        "epochs == 37 and against == 'deep' and metric in ('nll', 'brier')"
+    )
+    assert len(trained_long) == 2 and (trained_long.low > 0).all()
     page.text(f"""
         **Not for the same training time.** The [classic
         bootstrap](../book/glossary.md#classic-bootstrap) is clearly worse than the deep ensemble,
         by both scores, in four of the five studies below. Its NLL is higher by
-        {estimate(nll.loc["full/cifar100"])} on CIFAR-100. On CIFAR-10 there is no clear difference,
-        though [an earlier run](../book/more_data.md#all-of-cifar-10) had a clearly worse Brier
-        score. At equal steps, no fraction is clearly better by either score with ten members.
+        {estimate(nll.loc["full/cifar100"])} on CIFAR-100. On CIFAR-10 there is no clear difference
+        [in this run](../book/more_data.md#all-of-cifar-10), but it is clearly worse by both once
+        [both ensembles train longer](passes.ipynb). At equal steps, no fraction is clearly better
+        by either score with ten members.
 
         **With longer training, a larger fraction can be clearly better.** On both CIFARs, every
-        fraction from 0.7 is, by both scores, and on MNIST 0.99 is. With 4.6 times the training, its
+        fraction from 0.7 is, by both scores, and on MNIST 0.9 and 0.99. At 0.99,
         NLL is below the deep ensemble's by {estimate(longest.loc["nll", "full/cifar10"])} on
         CIFAR-10, by {estimate(longest.loc["nll", "full/cifar100"])} on CIFAR-100, and by
         {estimate(longest.loc["nll", "laptop/mnist"])} on MNIST.
@@ -63,7 +69,7 @@ if page.has_findings:
 
 
 # %% tags=["hide-input"]
-def draw(plot, budget, number, finding):
+def draw(plot, table, budget, number, finding):
     figure, axes = panels(len(studies), 2, height=1 + 1.7 * len(studies), sharex=True)
     for study, (left, right) in zip(studies, axes, strict=True):
         arms = study.family("bootstrap", budget)
@@ -79,15 +85,15 @@ def draw(plot, budget, number, finding):
             each study and a line for each unique fraction.""",
         caption=f"""The [unique fraction](../book/glossary.md#unique-fraction) is the share of the
             images in each member's sample. Training is at [equal
-            {budget}](../book/glossary.md#equal-epochs-and-equal-steps). A missing line has not been
-            trained yet.""",
-        rows=tables["ensembles"],
-        tables=["ensembles"],
+            {budget}](../book/glossary.md#equal-epochs-and-equal-steps).""",
+        rows=tables[table],
+        tables=[table],
     )
 
 
 draw(
     plots.by_size,
+    "ensembles",
     "epochs",
     "4",
     """Both scores improve with more members and, mostly, with a larger fraction. On both CIFARs
@@ -132,7 +138,7 @@ if page.has_findings:
         **The trends are those that the paper found, except on Fashion-MNIST.** On 8,000 of its
         images, NLL gets worse from 0.9 to 0.99, by {estimate(rise)}. The 0.99 networks train twice
         as long as the 0.9 ones. With the same training time, below, that exception is gone. But
-        some trends are then too small to confirm: NLL's on MNIST, and both scores' on the CIFARs.
+        there is then no clear trend in NLL on MNIST, or in either score on the CIFARs.
 
         On all of Fashion-MNIST, a larger fraction does not help NLL at all. With ten members it is
         above the deep ensemble's by {estimate(together.loc[0.632])} at 0.632, and by
@@ -151,8 +157,10 @@ else:
 # %% tags=["hide-input"]
 draw(
     partial(plots.minus_deep, bands=(0.632, 0.99)),
+    "differences",
     "steps",
     "4b",
     """With the same training time, larger fractions mostly approach the deep ensemble, which is
-    at 0. Bands are 95% intervals for 0.632 and 0.99.""",
+    at 0. On CIFAR-10, all end near it, in no clear order. Bands are 95% intervals for 0.632 and
+    0.99. A missing line has not been trained yet.""",
 )

@@ -33,7 +33,7 @@ from bootlib.notebook import (
     title,
     with_budget,
 )
-from bootlib.report import claims
+from bootlib.report import claims, rules
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 every_study = page.load("paper")
@@ -79,7 +79,7 @@ page.figure(
         in each member's sample. At [equal
         epochs](../book/glossary.md#equal-epochs-and-equal-steps), as here and in the paper's
         text, a larger fraction also trains longer. [ECE](../book/glossary.md#ece) is the
-        calibration error; lower is better. A missing line has not been trained yet.""",
+        calibration error; lower is better.""",
     rows=ensembles,
     tables=["ensembles"],
 )
@@ -108,7 +108,8 @@ page.figure(
     alt="""Line charts of each bagged ensemble's accuracy minus the deep ensemble's, against the
         number of members.""",
     caption="""Below 0, the deep ensemble is more accurate. The bands are 95% intervals for the
-        smallest and the largest fraction. Each panel has its own scale.""",
+        smallest and the largest fraction. Each panel has its own scale. A missing line has not
+        been trained yet.""",
     rows=rows,
     tables=["differences"],
 )
@@ -142,12 +143,12 @@ if page.has_findings:
     assert contradicted("C10", "epochs") == ["cifar10", "cifar100", "mnist"]
     assert contradicted("C10", "steps") == ["cifar10", "cifar100"]
     ten = every_study.in_folder("full/cifar10")
-    ece = ten.row("differences", Arm("bootstrap", 0.99), metric="ece", against="deep", size=10)
-    assert ece.high < 0
+    ece = ten.row("differences", Arm("bootstrap", 0.99), metric="ece", against="deep", size=5)
+    assert ece.high < -rules.ECE_MARGIN
     page.text(f"""
         **The deep ensemble is not always the best calibrated.** On both CIFARs and on MNIST, some
         bagged ensembles have a clearly lower ECE. The paper calls the differences on CIFAR-10
-        negligible, but with ten members 0.99 is lower by {estimate(ece)} at equal epochs. At equal
+        negligible, but with five members 0.99 is lower by {estimate(ece)} at equal epochs. At equal
         steps, and on Fashion-MNIST, we cannot tell whether they are negligible.
     """)
 
