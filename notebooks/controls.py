@@ -90,10 +90,11 @@ if page.has_findings:
     assert remaining.high["mnist"] < 0 < remaining.high["cifar10"]
     page.text(f"""
         **Yes, for both wins.** The extra steps alone gained the deep ensemble
-        {points(gain.loc["cifar10"])} on CIFAR-10, and {points(gain.loc["mnist"])} on MNIST. With
-        the same long training, the 0.99 bootstrap was {points(remaining.loc["mnist"])} behind on
-        MNIST. On CIFAR-10 it was {points(remaining.loc["cifar10"])} behind, which is no clear
-        difference. {page.sources(rows, ["longer"])}
+        {points(gain.loc["cifar10"])} on our subset of CIFAR-10, and {points(gain.loc["mnist"])} on
+        MNIST's. With the same long training, the 0.99 bootstrap was
+        {points(remaining.loc["mnist"])} behind on MNIST. On CIFAR-10 it was
+        {points(remaining.loc["cifar10"])} behind, which is no clear difference.
+        {page.sources(rows, ["longer"])}
     """)
 
     replication = page.load("paper", ["cifar10", "mnist"])["differences"]

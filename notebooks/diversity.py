@@ -41,7 +41,8 @@ if page.has_findings:
         networks' diversity, defined below, by {span(rise)}. They differ a lot already: two members
         of a deep ensemble predict different classes for {disagree["network", 1]:.0%} of CIFAR-10's
         test images. With bagging that becomes {disagree["network", 0.632]:.0%}. For plain decision
-        trees it goes from none to {disagree["tree", 0.632]:.0%}.
+        trees it goes from none to {disagree["tree", 0.632]:.0%}. All were trained on subsets of the
+        images.
     """)
 
 # %% [markdown]

@@ -33,10 +33,10 @@ if page.has_findings:
     assert (accuracy.high < 0).all() and (added.low < 0).all() and (added.high > 0).all()
     page.text(f"""
         **The missing images are enough to explain it.** Leaving out 37% of the images, with no
-        repeats, loses {points(accuracy.loc["cifar10", "subsample"])} of accuracy on CIFAR-10 and
-        {points(accuracy.loc["fashion_mnist", "subsample"])} on Fashion-MNIST. Repeating some of the
-        rest, as the bootstrap does, then makes no clear difference. [A second run on
-        CIFAR-10](controls.ipynb) suggests that repeats may add a small cost of their own.
+        repeats, loses {points(accuracy.loc["cifar10", "subsample"])} of accuracy on our subset of
+        CIFAR-10, and {points(accuracy.loc["fashion_mnist", "subsample"])} on Fashion-MNIST's.
+        Repeating some of the rest, as the bootstrap does, then makes no clear difference. [A second
+        run on CIFAR-10](controls.ipynb) suggests that repeats may add a small cost of their own.
     """)
 
 # %% [markdown]

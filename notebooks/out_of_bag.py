@@ -36,9 +36,10 @@ if page.has_findings:
     page.text(f"""
         **Only roughly.** Each bagged member can be tested on the training images that it never
         drew. This *out-of-bag* estimate was {-before.cifar10:.1f} points below the test accuracy on
-        CIFAR-10, and {before.fashion_mnist:.1f} above it on Fashion-MNIST. Our correction made that
-        {-after.cifar10:.1f} below and {after.fashion_mnist:.1f} above, so it helped on one and hurt
-        on the other. Chance alone can move such an estimate by a point or two.
+        our subset of CIFAR-10, and {before.fashion_mnist:.1f} above it on Fashion-MNIST's. Our
+        correction made that {-after.cifar10:.1f} below and {after.fashion_mnist:.1f} above, so it
+        helped on one and hurt on the other. Chance alone can move such an estimate by a point or
+        two.
 
         It is not free. To get it you must bag, which [cost us accuracy](../book/more_data.md) on
         these same small studies.

@@ -46,7 +46,7 @@ if page.has_findings:
     winners = {"full/cifar10", "full/cifar100", "laptop/mnist"}
     assert set(longest.loc["nll"].index) == set(longest.loc["brier"].index) == winners
     assert better.folder.str.startswith("full").sum() == 2 * 4 * 2  # studies, fractions, scores
-    assert len(better.query("folder == 'laptop/mnist' and fraction >= 0.9")) == 2 * 2
+    assert list(better.query("folder == 'laptop/mnist'").fraction >= 0.8) == [True] * 3 * 2
     trained_long = tables["passes"].query(
         "epochs == 37 and against == 'deep' and metric in ('nll', 'brier')"
     )
@@ -61,9 +61,10 @@ if page.has_findings:
         by either score with ten members.
 
         **With longer training, a larger fraction can be clearly better.** On both CIFARs, every
-        fraction from 0.7 is, by both scores, and on MNIST 0.9 and 0.99. At 0.99,
-        NLL is below the deep ensemble's by {estimate(longest.loc["nll", "full/cifar10"])} on
-        CIFAR-10, by {estimate(longest.loc["nll", "full/cifar100"])} on CIFAR-100, and by
+        fraction from 0.7 is, by both scores, and on MNIST from 0.8. At 0.99, which trains 4.6
+        times as long, NLL is below the deep ensemble's by
+        {estimate(longest.loc["nll", "full/cifar10"])} on CIFAR-10, by
+        {estimate(longest.loc["nll", "full/cifar100"])} on CIFAR-100, and by
         {estimate(longest.loc["nll", "laptop/mnist"])} on MNIST.
     """)
 

@@ -40,7 +40,8 @@ if page.has_findings:
         {(cifar10.high < 0).sum()} of them on CIFAR-10, and {(fashion.high < 0).sum()} on
         Fashion-MNIST. If we widen the intervals until all {len(cifar10)} hold at once, that becomes
         {(simultaneous(cifar10).high < 0).sum()} and {(simultaneous(fashion).high < 0).sum()}. It
-        was also worse at noticing images from another data set.
+        was also worse at noticing images from another data set. These are the small studies, which
+        train on subsets of the images.
 
         These are small networks and synthetic damage. Real shifts may behave otherwise.
     """)

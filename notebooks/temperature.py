@@ -34,9 +34,9 @@ if page.has_findings:
     assert (classic.low > 0).all() and (by_stage.after > 0.9 * by_stage.before).all()
     page.text(f"""
         **No.** We rescaled each ensemble's confidence as well as we could, and the classic
-        bootstrap's probabilities were still clearly worse. On CIFAR-10 its NLL was higher than the
-        deep ensemble's by {estimate(classic.loc["cifar10", "before"])} before, and by
-        {estimate(classic.loc["cifar10", "after"])} after.
+        bootstrap's probabilities were still clearly worse. On our subset of CIFAR-10, its NLL was
+        higher than the deep ensemble's by {estimate(classic.loc["cifar10", "before"])} before, and
+        by {estimate(classic.loc["cifar10", "after"])} after.
 
         Put another way, ten bagged networks were as good as only
         {span(worth.query("fraction == 0.632").value, ".1f")} ordinary ones. That is for small
