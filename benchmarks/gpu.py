@@ -67,8 +67,9 @@ def fast_members(plan, device, loaders):
     for member in plan.members_of(Arm())[:4]:
 
         def train(member=member):
-            list((run := Run(trainer, member)).steps())
-            return run.fits()[0].outputs["test"]
+            training = trainer.start([member])
+            list(training.steps())
+            return training.fits()[0].outputs["test"]
 
         seconds, logits = timed(train, device)
         times.append(seconds)
@@ -85,23 +86,35 @@ def fast_members(plan, device, loaders):
     )
 
 
+def steps_a_second(training, device, count):
+    steps = training.steps()
+    list(itertools.islice(steps, count // 10))
+    seconds, taken = timed(lambda: list(itertools.islice(steps, count)), device)
+    return len(taken) / seconds
+
+
+def replay(plan, device, steps):
+    """What a CUDA graph gains, and then what training members side by side adds."""
+    trainer = Trainer(plan.data, plan.recipe, device)
+    members = plan.members_of(Arm())[: trainer.together]
+    rates = {
+        "step by step": steps_a_second(Run(trainer, members[0]), device, steps),
+        "replayed": steps_a_second(trainer.start(members[:1]), device, steps),
+    }
+    if len(members) > 1:
+        rates["side by side"] = steps_a_second(trainer.start(members), device, steps) * len(members)
+    batch_size = plan.recipe.batch_size
+    figures = ", ".join(f"{name} {rate * batch_size:,.0f}" for name, rate in rates.items())
+    print(f"{plan.recipe.model} in {trainer.precision}, images/s: {figures}")
+
+
 def wide_resnet(plan, device, side, steps):
     member, trainer = plan.members_of(Arm())[0], Trainer(plan.data, plan.recipe, device)
     matrix = torch.randn(side, side, device=device, dtype=trainer.dtype)
     matrix @ matrix
-    peak = (
-        100
-        * 2
-        * side**3
-        / timed(lambda: sum((matrix @ matrix)[0, 0] for _ in range(100)), device)[0]
-    )
-    run = Run(trainer, member).steps()
-    list(itertools.islice(run, steps // 10))
-    images = (
-        steps
-        * plan.recipe.batch_size
-        / timed(lambda: list(itertools.islice(run, steps)), device)[0]
-    )
+    seconds, _ = timed(lambda: sum((matrix @ matrix)[0, 0] for _ in range(100)), device)
+    peak = 100 * 2 * side**3 / seconds
+    images = plan.recipe.batch_size * steps_a_second(trainer.start([member]), device, steps)
     rate = images * cost.needs(Job(plan, [member])).flops / cost.examples(member, plan)
     print(
         f"{plan.recipe.model}: {images:,.0f} images/s, {rate / peak:.0%} of "
@@ -122,6 +135,9 @@ if __name__ == "__main__":
     fast = replace(fast.plan(), data=fast.data.subset(None, 16 if args.rehearse else None))
     agrees = check(fast, device)
     fast_members(fast, device, 0 if args.rehearse else min(hardware.choose("cpu").workers, 12))
+    lenet = Study(args.dataset if args.rehearse else "mnist", "paper", **toy, precision="fp32")
+    for plan in (fast, Study(args.dataset, "full", **toy).plan(), lenet.plan()):
+        replay(plan, device, 10 if args.rehearse else 300)
     paper = Study(args.dataset, "paper", **toy, model="wrn-10-1" if args.rehearse else None)
-    wide_resnet(paper.plan(), device, *((64, 10) if args.rehearse else (8192, 200)))
+    wide_resnet(paper.plan(), device, *((64, 10) if args.rehearse else (8192, 100)))
     sys.exit(not agrees)

@@ -14,14 +14,16 @@ from torch import Tensor, nn
 
 from bootlib import models
 from bootlib.data.dataset import Dataset
-from bootlib.learners import backends, bf16, heads, memory, randomness, user_code, user_model
+from bootlib.learners import backends, bf16, cuda, heads, memory, randomness, user_code, user_model
 from bootlib.learners.feeds import ImageFeed, TableFeed, put
-from bootlib.learners.interface import Arrays, Fit
+from bootlib.learners.interface import Arrays, Fit, Training
 from bootlib.learners.optimizer import Optimizer
 from bootlib.members import Member
 from bootlib.recipes import Recipe
 
 WHITENING_IMAGES = 500
+SIDE_BY_SIDE = 10  # members on one GPU, if they are small
+SMALL_BATCH = 256 * 32 * 32  # pixels
 
 
 class Batch(NamedTuple):
@@ -74,10 +76,22 @@ class Trainer:
         self.output_kind = self.head.output_kind
         self.precision = str(self.dtype).removeprefix("torch.")
         self.device_name = ""
+        self.replays = False
         if self.device.type == "cuda":
             self.device_name = torch.cuda.get_device_name(self.device)
+            # A user's network may branch, and torch's other modes record graphs of their own.
+            self.replays = not source and mode in (None, "", "default")
+        if self.replays and self._is_small():
+            self.together = SIDE_BY_SIDE
 
-    def start(self, members: list[Member]) -> "Run":
+    def _is_small(self) -> bool:
+        height, width, _ = self.feed.shape
+        is_shallow = self.recipe.model.startswith(("lenet", "cnn"))
+        return is_shallow and self.recipe.batch_size * height * width <= SMALL_BATCH
+
+    def start(self, members: list[Member]) -> Training:
+        if self.replays:
+            return cuda.SideBySide([Run(self, member, replays=True) for member in members])
         (member,) = members
         return Run(self, member)
 
@@ -145,9 +159,10 @@ class Trainer:
 class Run:
     """One member in training. `states` and `restore` let it go on, bit for bit, elsewhere."""
 
-    def __init__(self, trainer: Trainer, member: Member) -> None:
+    def __init__(self, trainer: Trainer, member: Member, replays: bool = False) -> None:
         self.trainer = trainer
         self.member = member
+        self.replays = replays
         self.step = 0
         self.loss = torch.zeros(())
         self.model = trainer.model(member.stream("init"), trainer.module).train()
@@ -159,14 +174,22 @@ class Run:
     def steps(self) -> Iterator[int]:
         """Take the remaining steps, and yield after each. Nothing here waits for the device."""
         member = self.member
+        replayed = cuda.Replayed(self._learn) if self.replays else None
         for batch in itertools.islice(self.trainer.batches(member), self.step, member.steps):
-            with self.trainer.settings():
-                with self.trainer.autocast():
-                    loss = self.trainer.loss(self.model, *batch)
-                self.loss = loss.detach().clone()  # a CUDA graph reuses its output's memory
-                self.optimizer.step(loss, member.recipe.rate(self.step, member.steps))
+            rate = member.recipe.rate(self.step, member.steps)
+            if replayed:  # a graph would keep a plain number at its first value
+                replayed(*batch, torch.full((), rate, device=self.trainer.device))
+            else:
+                self._learn(*batch, rate)
             self.step += 1
             yield self.step
+
+    def _learn(self, x: Tensor, y: Tensor, weights: Tensor, rate: float | Tensor) -> None:
+        with self.trainer.settings():
+            with self.trainer.autocast():
+                loss = self.trainer.loss(self.model, x, y, weights)
+            self.loss = loss.detach().clone()  # a compiled loss may reuse its output's memory
+            self.optimizer.step(loss, rate)
 
     def fits(self) -> list[Fit]:
         outputs = {}

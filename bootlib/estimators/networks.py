@@ -22,7 +22,7 @@ from bootlib.learners.features import Features
 from bootlib.learners.heads import Head
 from bootlib.members import Member
 from bootlib.recipes import Recipe
-from bootlib.train import Trainer
+from bootlib.train import Run, Trainer
 
 WORTH_A_THREAD = 20  # members; with fewer, threads mostly wait for Python's lock
 Network = Callable[[Tensor], Tensor]
@@ -103,7 +103,7 @@ def _together(
 
 
 def _alone(trainer: Trainer, member: Member) -> Network:
-    run = trainer.start([member])
+    run = Run(trainer, member)
     for _ in run.steps():
         pass
     trainer.head.refuse_divergence(member, run.step, float(run.loss))

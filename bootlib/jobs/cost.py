@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bootlib.jobs import learners
-from bootlib.jobs.hardware import Hardware
+from bootlib.jobs.hardware import Hardware, gpus
 from bootlib.jobs.plan import Job, Plan
 from bootlib.learners import memory, user_code
 from bootlib.learners.interface import Training
@@ -38,17 +38,20 @@ def seconds(jobs: Sequence[Job], hardware: Hardware) -> float | None:
             with user_code.blamed(f"model {plan.model.name} failed in training"):
                 seconds_an_example[network] = _time_an_example(job, hardware.device)
         each += [seconds_an_example[network] * examples(member, plan) for member in job.members]
-    return max(sum(each) / hardware.workers, *each)
+    at_once = min(hardware.workers, gpus()) if hardware.device == "cuda" else hardware.workers
+    return max(sum(each) / at_once, *each)
 
 
 def _time_an_example(job: Job, device: str) -> float:
-    """Batches grow up to the recipe's, so that a slow network is timed on a small one."""
+    """On a CPU, batches grow up to the recipe's, so that a slow network is timed on a small one."""
     recipe = job.plan.recipe
     plan = _with_few_examples(job.plan, max(recipe.batch_size, 1000))
     learner = learners.of(plan, device)
     company = min(learner.together, len(job.members))
     smaller = [batch_size for batch_size in (2, 16, 128) if batch_size < recipe.batch_size]
-    for batch_size in [recipe.batch_size] if recipe.is_mlp else [*smaller, recipe.batch_size]:
+    if recipe.is_mlp or device == "cuda":
+        smaller = []
+    for batch_size in [*smaller, recipe.batch_size]:
         endless = replace(recipe, batch_size=batch_size, epochs=1000)
         members = [Member(endless, "", len(plan.data.train), DEEP, 0, n) for n in range(company)]
         step_seconds = _time_a_step(learner.start(members), device)
@@ -60,6 +63,8 @@ def _time_an_example(job: Job, device: str) -> float:
 def _time_a_step(training: Training, device: str) -> float:
     import torch
 
+    from bootlib.learners.cuda import WARM_UP
+
     def step() -> float:
         started = time.perf_counter()
         next(steps)
@@ -68,7 +73,8 @@ def _time_a_step(training: Training, device: str) -> float:
         return time.perf_counter() - started
 
     steps = training.steps()
-    step()  # the first is slow
+    for _ in range(1 + WARM_UP if device == "cuda" else 1):  # these are slow
+        step()
     times = [step()]
     while len(times) < 7 and sum(times) < 0.5:
         times.append(step())

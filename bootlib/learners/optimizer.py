@@ -45,9 +45,11 @@ class Optimizer:
         device = "cuda" if others[0].is_cuda else "cpu"
         self.scaler = torch.amp.GradScaler(device, enabled=loss_scaling)
 
-    def step(self, loss: Tensor, rate: float) -> None:
+    def step(self, loss: Tensor, rate: float | Tensor) -> None:
         for group in self.inner.param_groups:
             group["lr"] = rate
+            if "capturable" in group:  # Adam refuses to be recorded without it
+                group["capturable"] = loss.is_cuda and torch.cuda.is_current_stream_capturing()
         if not loss.requires_grad:  # every trained layer was skipped
             return
         self.scaler.scale(loss).backward()

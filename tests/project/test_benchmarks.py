@@ -15,6 +15,5 @@ def test_the_gpu_benchmark_rehearses_on_a_cpu():
         "--rehearse",
     ]
     out = subprocess.check_output(command, text=True)
-    assert all(
-        part in out for part in ("REHEARSAL", "agrees", "whole study", "plain loop", "TFLOP/s")
-    )
+    for part in ("REHEARSAL", "agrees", "whole study", "plain loop", "replayed", "TFLOP/s"):
+        assert part in out
