@@ -9,7 +9,6 @@ import nbclient
 
 from bootlib.analysis import results
 from bootlib.members import CLASSIC, Arm
-from bootlib.notebook import only
 from bootlib.report import comparisons
 
 BOOK = Path(__file__).parent
@@ -18,27 +17,24 @@ BLOCK = r"(?s)(?<=<!-- finding: make readme -->\n).*(?=<!-- end -->)"
 
 def finding():
     """The first page's answer, in five lines. That page asserts what they say."""
-    small = results.find("cifar10", "laptop")
-    full = results.find("cifar10", "full")
-    small_loss, full_loss = (
-        -100 * comparisons.gains(study, [CLASSIC]).value[0] for study in (small, full)
-    )
-    trained_long = only(
-        full["passes"], "epochs == 37 and metric == 'accuracy' and against == 'deep'"
-    )
-    hundred = results.find("cifar100", "full")
-    arms = [Arm("bootstrap", 0.7), Arm("bootstrap", 0.99)]
-    leads = 100 * comparisons.gains(hundred, arms).value
-    longer = [comparisons.step_ratio(hundred, arm) for arm in arms]
+    small, full = (results.find("cifar10", scale) for scale in ("laptop", "full"))
+    hundred, larger = (results.find("cifar100", scale) for scale in ("full", "gpu"))
+    longest = Arm("bootstrap", 0.99)
+
+    def gain(study, arm):
+        return 100 * comparisons.gains(study, [arm]).value[0]
+
     lines = [
-        "**No.** With the same training time, bagging was never clearly more accurate in our seven "
+        "**No.** With the same training time, bagging was never clearly more accurate in our nine "
         "image studies.",
-        f"It lost {small_loss:.1f} points of accuracy on a tenth of CIFAR-10. On all of it, with "
-        f"another network, it lost {full_loss:.1f}, which is within the noise, and a clear "
-        f"{-100 * trained_long.value:.1f} when both ensembles trained longer.",
-        "Larger samples did win when they alone trained longer. On all of CIFAR-100, they won by "
-        f"{leads.min():.1f} points with {longer[0]:.1f} times the training, and by "
-        f"{leads.max():.1f} with {longer[1]:.1f} times.",
+        f"It lost {-gain(small, CLASSIC):.1f} points of accuracy on a tenth of CIFAR-10. With all "
+        f"the images it lost under a point: from {-gain(full, CLASSIC):.1f} on CIFAR-10, which is "
+        f"within the noise, to a clear {-gain(larger, CLASSIC):.1f} on CIFAR-100 with our larger "
+        "network.",
+        "Larger samples did win when they alone trained longer. With "
+        f"{comparisons.step_ratio(hundred, longest):.1f} times the training, they won on all of "
+        f"CIFAR-100 by {gain(hundred, longest):.1f} points, and by {gain(larger, longest):.1f} "
+        "with the larger network.",
         "**Why?** Each bagged network misses a third of the data, and resampling adds too little "
         "variety to repay that.",
         "**So** train every network on all your data. Where bagging helped, on small tables and "

@@ -23,7 +23,7 @@ precision = None
 import pandas as pd
 
 from bootlib.analysis.intervals import simultaneous
-from bootlib.members import DEEP, Arm
+from bootlib.members import DEEP
 from bootlib.notebook import (
     Page,
     arm_name,
@@ -32,6 +32,7 @@ from bootlib.notebook import (
     panels,
     plots,
     points,
+    span,
     study_name,
     title,
     with_budget,
@@ -48,7 +49,7 @@ if page.has_findings:
         "scheme == 'bootstrap' and metric == 'accuracy' and against == 'deep' and size == 10"
     )
     classic = gains.query("fraction == 0.632").set_index("folder")
-    assert list(classic.index[classic.high < 0]) == ["laptop/cifar10", "laptop/cifar100"]
+    assert list(classic.index[classic.high > 0]) == ["full/cifar10", "full/cifar100"]
     assert (classic.value < 0).all()
     assert not any(comparisons.winner(study, "steps") is not None for study in every_study.studies)
     trained_long = only(
@@ -56,16 +57,16 @@ if page.has_findings:
     )
     assert trained_long.high < 0
     page.text(f"""
-        **No, not for the same training time.** With all the images, but brief training, nor is it
-        clearly worse. The [classic bootstrap](../book/glossary.md#classic-bootstrap) was
-        {points(classic.loc["full/cifar10"])} less accurate than the [deep
-        ensemble](../book/glossary.md#deep-ensemble) on CIFAR-10, and
-        {points(classic.loc["full/cifar100"])} less on CIFAR-100.
+        **No, not for the same training time.** With all the images, the [classic
+        bootstrap](../book/glossary.md#classic-bootstrap) was {points(classic.loc["full/cifar10"])}
+        less accurate than the [deep ensemble](../book/glossary.md#deep-ensemble) on CIFAR-10, and
+        {points(classic.loc["full/cifar100"])} less on CIFAR-100. Neither is a clear loss.
 
-        **The paper's loss shows in [our small studies](../book/more_data.md).** On about a tenth of
-        each training set, with a narrower network, it lost {points(classic.loc["laptop/cifar10"])}
-        and {points(classic.loc["laptop/cifar100"])}. It also shows on all of CIFAR-10 when [both
-        ensembles train longer](passes.ipynb): {points(trained_long)}.
+        **The paper's loss shows with a larger network, longer training or fewer images.** It is
+        {points(classic.loc["gpu/cifar100"])} with our larger network on CIFAR-100, and
+        {points(trained_long)} on CIFAR-10 when [both ensembles train longer](passes.ipynb). On
+        [about a tenth of each training set](../book/more_data.md), with a narrower network, it is
+        {points(classic.loc["laptop/cifar10"])} and {points(classic.loc["laptop/cifar100"])}.
     """)
 
 # %% [markdown]
@@ -84,8 +85,10 @@ if page.has_findings:
 FINDINGS = {
     "full/cifar10": """On all of CIFAR-10, accuracy climbs past the deep ensemble's when larger
         fractions train longer (left), and stays level with it otherwise (right).""",
-    "full/cifar100": """On all of CIFAR-100, every larger fraction beats the deep ensemble when it
-        trains longer (left), and none clearly does otherwise (right).""",
+    "gpu/cifar100": """With our larger network on CIFAR-100, 0.9 and 0.99 beat the deep ensemble by
+        over a point when they train longer (left). Otherwise every fraction trails it (right).""",
+    "full/cifar100": """With our smaller network, every larger fraction beats the deep ensemble when
+        it trains longer (left), and none clearly does otherwise (right).""",
 }
 CAPTION = """A box holds the single networks, and a star is their ensemble. The dashed line is the
     deep ensemble. [ECE](../book/glossary.md#ece) is the calibration error; lower is better."""
@@ -118,22 +121,26 @@ for study in studies:
 if page.has_findings:
 
     def leads(name, budget):
-        rows = with_budget(gains.query(f"folder == 'full/{name}'"), budget)
+        rows = with_budget(gains.query(f"folder == '{name}'"), budget)
         return simultaneous(rows).set_index("fraction").sort_index()
 
-    ten, hundred = leads("cifar10", "epochs"), leads("cifar100", "epochs")
+    ten, larger, smaller = (leads(name, "epochs") for name in FINDINGS)
     assert list(ten.index[ten.low > 0]) == [0.8, 0.9, 0.99]
-    assert list(hundred.index[hundred.low > 0]) == [0.7, 0.8, 0.9, 0.99]
-    as_long = pd.concat([leads("cifar10", "steps"), leads("cifar100", "steps")])
+    assert list(smaller.index[smaller.low > 0]) == [0.7, 0.8, 0.9, 0.99]
+    assert list(larger.index[larger.low > 0]) == [0.9, 0.99] and larger.value[0.9] > 0.01
+    as_long = pd.concat([leads("full/cifar10", "steps"), leads("full/cifar100", "steps")])
     assert (as_long.low < 0).all() and (as_long.high > 0).all()
-    little_longer = comparisons.step_ratio(studies[-1], Arm("bootstrap", 0.7))
+    behind = -100 * leads("gpu/cifar100", "steps").value
+    assert (behind > 0).all()
     page.text(f"""
-        **The wins at equal epochs contradict the paper as written.** On CIFAR-100, 0.7 leads by
-        {points(hundred.loc[0.7])} with {little_longer:.1f} times the training, and 0.99 by
-        {points(hundred.loc[0.99])} with 4.6 times. On CIFAR-10 the wins begin at 0.8, and reach
-        {points(ten.loc[0.99])}. These intervals allow for our having tried five fractions. At equal
-        steps, as in [its first author's code](../book/differences.md), all five are within
-        {100 * as_long.value.abs().max():.1f} points of the deep ensemble on both.
+        **The wins at equal epochs contradict the paper as written.** They begin at 0.8 on CIFAR-10.
+        On CIFAR-100 they begin at 0.7 with the smaller network, and at 0.9 with the larger. At 0.99
+        they reach {points(ten.loc[0.99])}, {points(smaller.loc[0.99])} and
+        {points(larger.loc[0.99])}. These intervals allow for our having tried five fractions.
+
+        At equal steps, as in [its first author's code](../book/differences.md), all five are
+        {span(behind, ".1f")} points behind with the larger network. With the smaller, they are
+        within {100 * as_long.value.abs().max():.1f} of the deep ensemble on both data sets.
 
         We put the wins down to longer training, and not to resampling: on CIFAR-10, given the extra
         steps too, [the deep ensemble catches

@@ -20,6 +20,8 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
+import pandas as pd
+
 from bootlib.members import CLASSIC, DEEP
 from bootlib.notebook import Page, folder, legend, only, panels, plots, points, title, with_budget
 from bootlib.report import claims
@@ -35,27 +37,32 @@ if page.has_findings:
     gaps = ensembles.query("metric == 'gap'").set_index(["fraction", "size"])
     verdicts = claims.verdicts(study).set_index(["budget", "clause"]).verdict
     best = ece.idxmin()
-    assert gaps.low[0.632, 1] > 0 > gaps.high[0.632, 2] and best[0.632] == best[1] == 1
-    assert list(verdicts["epochs"][["C5a", "C5c"]]) == ["not resolved", "contradicted"]
-    assert best[0.99] > 1 and gaps.value[0.99, 1] > gaps.value[0.632, 1]
+    assert gaps.low[0.632, 1] > 0 > gaps.high[0.632, 10] and best[0.632] == 2 and best[1] == 1
+    assert list(verdicts["epochs"][["C5a", "C5c"]]) == ["supported", "contradicted"]
 
-    small = tables.in_folder("laptop/cifar100")
-    far_too_sure = small.row("ensembles", CLASSIC, metric="gap", size=1)
-    late = small.rows("ensembles", CLASSIC, metric="ece").set_index("size").value.idxmin()
-    assert best[0.99] <= late < 10 and far_too_sure.value > gaps.value[0.99, 1]
+    def too_sure(name):
+        return 100 * tables.in_folder(name).value(CLASSIC, "gap", size=1)
+
+    def best_size(name):
+        curve = tables.in_folder(name).rows("ensembles", CLASSIC, metric="ece")
+        return curve.set_index("size").value.idxmin()
+
+    assert 0 < too_sure("full/cifar100") < too_sure("gpu/cifar100") < too_sure("laptop/cifar100")
+    assert best_size("full/cifar100") == 1 and 2 < best_size("laptop/cifar100") < 10
     page.text(f"""
-        **Because averaging keeps lowering confidence, even once it is low enough.** On CIFAR-100,
-        one bagged network is a little overconfident: its confidence is {points(gaps.loc[0.632, 1])}
-        above its accuracy. Ten together are underconfident, by {points(gaps.loc[0.632, 10])}. So
-        the calibration error rises, from {ece[0.632][1]:.2f} to {ece[0.632][10]:.2f}.
+        **Because averaging keeps lowering confidence, even once it is low enough.** With our larger
+        network on CIFAR-100, one bagged member's confidence is {points(gaps.loc[0.632, 1])} above
+        its accuracy. Ten together are underconfident, by {points(gaps.loc[0.632, 10])}. So the
+        calibration error falls from {ece[0.632][1]:.2f} to {ece[0.632][2]:.2f} at 2 members, and
+        then rises to {ece[0.632][10]:.2f}.
 
-        The paper saw the error rise after 2 members, and only for bagged ensembles. **Ours rises
+        The paper saw the same turn at 2 members, but only in bagged ensembles. **Our error rises
         for the deep ensemble too,** from {ece[1][1]:.2f} to {ece[1][10]:.2f}.
 
-        The surer the members, the later the rise begins. Those of the 0.99 bootstrap train longer,
-        and are {100 * gaps.value[0.99, 1]:.0f} points too sure; its error is lowest at {best[0.99]}
-        members. In [our small study](controls.ipynb), those of the classic bootstrap are
-        {100 * far_too_sure.value:.0f} points too sure, and its error is lowest at {late}.
+        The surer the members, the later the rise begins. With our smaller network they are
+        {too_sure("full/cifar100"):.0f} points too sure, and one alone is best. In [our small
+        study](controls.ipynb) they are {too_sure("laptop/cifar100"):.0f} points too sure, and the
+        error is lowest at {best_size("laptop/cifar100")}.
     """)
 
 # %% [markdown]
@@ -80,20 +87,28 @@ for ax, (metric, text) in zip(axes.flat, TITLES.items(), strict=False):
     plots.by_size(ax, study, metric, arms, floors=[CLASSIC])
     ax.autoscale()  # the dotted line is the baseline here, not 0
     title(ax, text)
-axes[-1, -1].remove()
+drawn = [folder(study)]
+if page.has_findings:
+    drawn.append("full/cifar100")
+    plots.by_size(axes[-1, -1], tables.in_folder(drawn[1]), "ece", arms, floors=[CLASSIC])
+    axes[-1, -1].autoscale()
+    title(axes[-1, -1], "All predictions together,\nsmaller network")
+else:
+    axes[-1, -1].remove()
 legend(figure, title="Unique fraction, at equal epochs")
 page.figure(
     figure,
     "5",
-    finding="ECE (top left) rises once confidence falls below accuracy (beside it).",
-    alt="""Five line charts against the number of members: ECE, confidence minus accuracy, and three
+    finding="""ECE (top left) rises once confidence falls below accuracy (beside it). All panels but
+        the last show our larger network.""",
+    alt="""Line charts against the number of members: ECE, confidence minus accuracy, and three
         calibration errors by class.""",
     caption="""The [unique fraction](../book/glossary.md#unique-fraction) is the share of the images
-        in each member's sample. The last three panels compute a calibration error for each class,
+        in each member's sample. The panels “by class” compute a calibration error for each class,
         and average those. The dotted line is what each measure would report for the classic
         bootstrap if it were perfectly calibrated; a curve near it shows the measure's own bias. The
         error axes do not start at 0.""",
-    rows=ensembles,
+    rows=pd.DataFrame({"folder": drawn}),
     tables=["ensembles", "floors"],
 )
 
@@ -101,6 +116,7 @@ page.figure(
 if page.has_findings:
     assert (verdicts["epochs"][["C7a", "C7b"]] == "contradicted").all()
     assert (verdicts[:, "C7e"] == "not resolved").all()
+    small = tables.in_folder("laptop/cifar100")
     on_a_subset = claims.verdicts(small).query("clause == 'C7e' and verdict == 'supported'")
     assert list(on_a_subset.budget) == ["epochs"]
     BY_CLASS = "metric == 'class_ece' and fraction == 0.632"
@@ -135,7 +151,7 @@ legend(figure, columns=2)
 page.figure(
     figure,
     "5b",
-    finding="One network is nearly calibrated, and ten are not sure enough, bagged or not.",
+    finding="One bagged network is too sure, and ten are not sure enough, bagged or not.",
     alt="Reliability curves of the classic bootstrap and the deep ensemble, at up to four sizes.",
     caption="""Above 0 the predictions are overconfident, and below it underconfident; the paper
         draws the opposite sign. Bins with under 0.5% of the test images are left out.""",

@@ -110,6 +110,7 @@ for kind, own in points.groupby("kind", sort=False):
 OF_ENSEMBLE, OF_MEMBER = ["memorised", "ensemble"], ["gap", "member"]
 LABELS = [  # a study, where it is drawn, and how far from there its name stands
     ("full/cifar100", "All of CIFAR-100", top, OF_ENSEMBLE, (28, 32)),
+    ("gpu/cifar100", "CIFAR-100,\nlarger network", top, OF_ENSEMBLE, (-70, -62)),
     ("full/cifar10", "All of CIFAR-10", top, OF_ENSEMBLE, (-14, -42)),
     ("paper/fashion_mnist", "All of Fashion-MNIST", top, OF_ENSEMBLE, (-52, 18)),
     ("paper/mnist", "All of MNIST", top, OF_ENSEMBLE, (-12, 36)),
@@ -141,7 +142,8 @@ page.figure(
         ensemble's, with a 95% interval. Both horizontal axes are read off unbagged networks. The
         rule was fitted to the hollow points, so they cannot test it; new settings are filled,
         and those without a name are in the next table. The five squares are pilots on CIFAR-10, run
-        once each, whose tables were not kept. For all of CIFAR-10, the fit used an earlier run.""",
+        once each, whose tables were not kept. For all of CIFAR-10 and of Fashion-MNIST, the fit
+        used an earlier run.""",
     rows=pd.DataFrame({"folder": map(tables.folder, replications)}),
     tables=["members", "differences"],
 )

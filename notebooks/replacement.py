@@ -36,9 +36,10 @@ if page.has_findings:
     assert (smallest.high < 0).all() and (against_deep.low < 0).all()
     page.text(f"""
         **No, as the paper found.** Give each member 63.2% of the images with no repeats, and the
-        ensemble loses to the deep ensemble: by {points(smallest.loc["full/cifar100"])} of accuracy
-        on CIFAR-100, and {points(smallest.loc["full/cifar10"])} on CIFAR-10. No larger share wins
-        either. As in the paper, a smaller sample also trains for less time here.
+        ensemble loses to the deep ensemble: by {points(smallest.loc["full/cifar10"])} of accuracy
+        on CIFAR-10, and {points(smallest.loc["full/cifar100"])} on CIFAR-100, or
+        {points(smallest.loc["gpu/cifar100"])} with our larger network. No larger share wins either.
+        As in the paper, a smaller sample also trains for less time here.
     """)
 
 # %% [markdown]
@@ -72,11 +73,12 @@ page.figure(
 # %% tags=["hide-input"]
 if page.has_findings:
     against_repeats = gains.query("against == 'bootstrap'").set_index(["folder", "fraction"])
-    ten, hundred = against_repeats.loc["full/cifar10"], against_repeats.loc["full/cifar100"]
-    assert len(against_repeats) == 2 * 5 and (against_repeats.high < 0).all()
+    ten = against_repeats.loc["full/cifar10"]
+    hundred = against_repeats.query("dataset == 'cifar100'")
+    assert len(against_repeats) == 3 * 5 and (against_repeats.high < 0).all()
     longer = [
         comparisons.step_ratio(studies[-1], Arm("bootstrap", each), Arm("subsample", each))
-        for each in hundred.index
+        for each in ten.index
     ]
     # At 0.99, a sample without repeats takes within about 1% of the deep ensemble's steps.
     as_long = Arm("bootstrap", 0.99, "steps"), Arm("subsample", 0.99)
@@ -91,8 +93,8 @@ if page.has_findings:
         more accurate at every fraction: by {span(-100 * ten.value, ".1f")} points on CIFAR-10, and
         {span(-100 * hundred.value, ".1f")} on CIFAR-100. The likely reason is that repeats make a
         sample longer, and so its training: {span(longer, ".1f")} times as long. With the same
-        training time, the two kinds at 0.99 are within {100 * apart:.1f} points on both. [A small
-        study](controls.ipynb) tries every fraction that way.
+        training time, the two kinds at 0.99 are within {100 * apart:.1f} points in all three. [A
+        small study](controls.ipynb) tries every fraction that way.
         {page.sources(gains, ["differences", "ensembles"])}
     """)
 else:

@@ -25,7 +25,17 @@ precision = None
 # %% tags=["hide-input"]
 from functools import partial
 
-from bootlib.notebook import Page, estimate, legend, only, panels, plots, study_name, title
+from bootlib.notebook import (
+    Page,
+    estimate,
+    folder,
+    legend,
+    panels,
+    plots,
+    study_name,
+    title,
+    with_budget,
+)
 from bootlib.report import claims
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
@@ -36,36 +46,35 @@ if page.has_findings:
     gaps = tables["differences"].query(
         "against == 'deep' and size == 10 and metric in ('nll', 'brier')"
     )
-    classic = gaps.query("scheme == 'bootstrap' and fraction == 0.632")
+    gaps = gaps.query("scheme == 'bootstrap' and not folder.str.startswith('laptop')")
+    classic = gaps.query("fraction == 0.632")
     assert (classic.value > 0).all() and classic.folder.nunique() == 5
-    assert list(classic.query("low <= 0").folder) == ["full/cifar10"] * 2
-    nll = classic.query("metric == 'nll'").set_index("folder")
-    better = gaps.query("scheme == 'bootstrap' and high < 0")
-    assert set(better.budget) == {"epochs"} and better.fraction.min() > 0.632
-    longest = better.query("fraction == 0.99").set_index(["metric", "folder"]).sort_index()
-    winners = {"full/cifar10", "full/cifar100", "laptop/mnist"}
-    assert set(longest.loc["nll"].index) == set(longest.loc["brier"].index) == winners
-    assert better.folder.str.startswith("full").sum() == 2 * 4 * 2  # studies, fractions, scores
-    assert list(better.query("folder == 'laptop/mnist'").fraction >= 0.8) == [True] * 3 * 2
+    worse = classic.query("low > 0").groupby("metric").folder.agg(set)
+    HUNDRED = {"gpu/cifar100", "full/cifar100"}
+    assert worse["nll"] == HUNDRED | {"paper/fashion_mnist"}
+    assert worse["brier"] == HUNDRED | {"paper/mnist"}
+    better = gaps.query("high < 0")
+    assert set(better.budget) == {"epochs"}
+    on_cifars = better.query("dataset.str.startswith('cifar') and fraction >= 0.8")
+    assert len(on_cifars) == 3 * 3 * 2  # studies, fractions, scores
+    longest = on_cifars.query("fraction == 0.99 and metric == 'nll'").set_index("folder")
     trained_long = tables["passes"].query(
         "epochs == 37 and against == 'deep' and metric in ('nll', 'brier')"
     )
     assert len(trained_long) == 2 and (trained_long.low > 0).all()
     page.text(f"""
-        **Not for the same training time.** The [classic
-        bootstrap](../book/glossary.md#classic-bootstrap) is clearly worse than the deep ensemble,
-        by both scores, in four of the five studies below. Its NLL is higher by
-        {estimate(nll.loc["full/cifar100"])} on CIFAR-100. On CIFAR-10 there is no clear difference
-        [in this run](../book/more_data.md#all-of-cifar-10), but it is clearly worse by both once
-        [both ensembles train longer](passes.ipynb). At equal steps, no fraction is clearly better
-        by either score with ten members.
+        **Not for the same training time.** At equal steps, no fraction is clearly better than the
+        deep ensemble by either score, with ten members. The [classic
+        bootstrap](../book/glossary.md#classic-bootstrap) is clearly worse by both on CIFAR-100, by
+        NLL on Fashion-MNIST, and by the Brier score on MNIST. On CIFAR-10 there is no clear
+        difference [in this run](../book/more_data.md#all-of-cifar-10), but it is clearly worse by
+        both once [both ensembles train longer](passes.ipynb).
 
         **With longer training, a larger fraction can be clearly better.** On both CIFARs, every
-        fraction from 0.7 is, by both scores, and on MNIST from 0.8. At 0.99, which trains 4.6
-        times as long, NLL is below the deep ensemble's by
-        {estimate(longest.loc["nll", "full/cifar10"])} on CIFAR-10, by
-        {estimate(longest.loc["nll", "full/cifar100"])} on CIFAR-100, and by
-        {estimate(longest.loc["nll", "laptop/mnist"])} on MNIST.
+        fraction from 0.8 is, by both scores. At 0.99, which trains 4.6 times as long, NLL is below
+        the deep ensemble's by {estimate(longest.loc["full/cifar10"])} on CIFAR-10, and by
+        {estimate(longest.loc["full/cifar100"])} on CIFAR-100, or
+        {estimate(longest.loc["gpu/cifar100"])} with our larger network.
     """)
 
 
@@ -97,8 +106,8 @@ draw(
     "ensembles",
     "epochs",
     "4",
-    """Both scores improve with more members and, mostly, with a larger fraction. On both CIFARs
-    and on MNIST, 0.99 (dark blue) passes the deep ensemble in both.""",
+    """Both scores improve with more members and, mostly, with a larger fraction. On both CIFARs,
+    0.99 (dark blue) passes the deep ensemble in both.""",
 )
 
 # %% tags=["hide-input"]
@@ -108,46 +117,38 @@ if page.has_findings:
         verdicts = claims.verdicts(study).query(
             "clause.str.startswith('C6') and verdict != 'supported'"
         )
-        doubtful += [(study.name, row.clause, row.budget) for row in verdicts.itertuples()]
-    assert doubtful == [
-        ("cifar10", "C6a", "steps"),
-        ("cifar10", "C6b", "steps"),
-        ("cifar100", "C6a", "steps"),
-        ("cifar100", "C6b", "steps"),
-        ("mnist", "C6a", "steps"),
-        ("fashion_mnist", "C6a", "epochs"),
+        doubtful += [(folder(study), row.clause, row.budget) for row in verdicts.itertuples()]
+    unclear = [
+        (name, clause, "steps")
+        for name in ("full/cifar10", "full/cifar100", "paper/mnist")
+        for clause in ("C6a", "C6b")
     ]
-    steps = tables["differences"].query("against == 'previous_fraction' and size == 10")
-    steps = steps[steps.metric == "nll"]
-    rise = only(
-        steps,
-        "folder == 'laptop/fashion_mnist' and fraction == 0.99 and budget == 'epochs'",
+    assert doubtful == [
+        *unclear,
+        ("laptop/mnist", "C6a", "steps"),
+        ("paper/fashion_mnist", "C6a", "epochs"),
+    ]
+
+    fashion = with_budget(gaps.query("folder == 'paper/fashion_mnist'"), "epochs")
+    nll, brier = (
+        fashion[fashion.metric == metric].set_index("fraction").sort_index()
+        for metric in ("nll", "brier")
     )
-    assert rise.low > 0
-    large = tables["differences"].query("folder == 'paper/fashion_mnist' and metric == 'nll'")
-    alone = large.query("against == 'deep' and size == 1").set_index("fraction").sort_index()
-    together = large.query("against == 'deep' and size == 10").set_index("fraction")
-    assert together.low[0.632] > 0 and together.high.drop(0.99).max() < together.low[0.99]
-    assert alone.value.is_monotonic_increasing and alone.low[0.632] > 0
-    brier = gaps.query("folder == 'paper/fashion_mnist' and metric == 'brier'")
-    brier = brier.set_index("fraction")
+    assert nll.value.is_monotonic_increasing and (nll.low > 0).all()
     assert brier.value.idxmin() == 0.99 and brier.value[0.99] < 0 < brier.high[0.99]
-    members = tables["members"].query("folder == 'paper/fashion_mnist'")
+    members = with_budget(tables["members"].query("folder == 'paper/fashion_mnist'"), "epochs")
     overconfidence = members.groupby("fraction").gap.mean()
     assert overconfidence[0.99] > overconfidence[0.632] > overconfidence[1] > 0
     page.text(f"""
-        **The trends are those that the paper found, except on Fashion-MNIST.** On 8,000 of its
-        images, NLL gets worse from 0.9 to 0.99, by {estimate(rise)}. The 0.99 networks train twice
-        as long as the 0.9 ones. With the same training time, below, that exception is gone. But
-        there is then no clear trend in NLL on MNIST, or in either score on the CIFARs.
+        **The trends are those that the paper found, except on Fashion-MNIST.** There a larger
+        fraction has a worse NLL. With ten members it is above the deep ensemble's by
+        {estimate(nll.loc[0.632])} at 0.632, and by {estimate(nll.loc[0.99])} at 0.99, whose
+        networks train longest and are more overconfident. The Brier score punishes that less: it is
+        lowest at 0.99, though not clearly below the deep ensemble's.
 
-        On all of Fashion-MNIST, a larger fraction does not help NLL at all. With ten members it is
-        above the deep ensemble's by {estimate(together.loc[0.632])} at 0.632, and by
-        {estimate(together.loc[0.99])} at 0.99. Single networks suffer more: by
-        {estimate(alone.loc[0.632])} and {estimate(alone.loc[0.99])}. The 0.99 networks train 4.6
-        times as long as the deep ensemble's, and are more overconfident. The Brier score punishes
-        that less: with ten members it is lowest at 0.99, though not clearly below the deep
-        ensemble's.
+        With the same training time, below, that exception is gone: both scores improve with the
+        fraction on Fashion-MNIST, and with our larger network on CIFAR-100. The other three studies
+        then show no clear trend.
 
         That more members help is no discovery: averaging cannot make either score worse on average,
         whatever the members are.

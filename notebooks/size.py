@@ -20,10 +20,11 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-from bootlib.members import CLASSIC, Arm
+from bootlib.members import Arm
 from bootlib.notebook import (
     Page,
     estimate,
+    folder,
     legend,
     only,
     panels,
@@ -47,18 +48,17 @@ if page.has_findings:
     assert (classic.low < 0).all() and classic.value.max() < 0.001
     alone = only(classic, "folder == 'full/cifar100' and size == 1")
     together = only(classic, "folder == 'full/cifar100' and size == 10")
-    small = every_study.in_folder("laptop/cifar10")
-    on_a_tenth = small.row("differences", CLASSIC, metric="accuracy", against="deep", size=10)
-    assert alone.high < together.low and on_a_tenth.high < 0 < together.high
+    larger = only(classic, "folder == 'gpu/cifar100' and size == 10")
+    assert alone.high < together.low and larger.high < 0 < together.high and together.value < 0
     page.text(f"""
-        **No, not up to ten.** The [classic bootstrap](../book/glossary.md#classic-bootstrap) gains
-        on the deep ensemble as members are added, but at best it draws level. On all of CIFAR-100,
-        one bagged network is {points(alone)} behind, but with ten the difference is
-        {points(together)}. So more than ten might put it ahead; we did not try. On [a tenth of
-        CIFAR-10](../book/more_data.md), ten are still {points(on_a_tenth)} behind.
+        **No, not up to ten.** The [classic bootstrap](../book/glossary.md#classic-bootstrap) mostly
+        gains on the deep ensemble as members are added, but at best it draws level. On all of
+        CIFAR-100, one bagged network is {points(alone)} behind, and ten are {points(together)}
+        behind. So more than ten might put it ahead; we did not try. With our larger network, ten
+        are still {points(larger)} behind.
     """)
     by_size = classic.pivot(index="folder", columns="size", values="value")
-    assert (by_size[10] > by_size[1]).all()
+    assert list(by_size.index[by_size[10] <= by_size[1]]) == ["paper/mnist"]
 
 # %% tags=["hide-input"]
 figure, axes = panels(len(studies), 2, height=1 + 1.9 * len(studies), sharex=True)
@@ -117,10 +117,10 @@ page.figure(
 # %% tags=["hide-input"]
 if page.has_findings:
     assert (rows.low < 0).all()
-    largest = rows.query("fraction == 0.99").set_index("size")
-    assert (largest.high[10] > 0).all() and (largest.high[2] < 0).any()
+    largest = rows.query("fraction == 0.99")
+    assert list(largest.query("size == 10 and high < 0").folder) == ["gpu/cifar100"]
     verdicts = {
-        study.name: claims.verdicts(study).set_index(["clause", "budget"]).verdict
+        folder(study): claims.verdicts(study).set_index(["clause", "budget"]).verdict
         for study in studies
         if not study.manifest.get("missing_arms")
     }
@@ -129,19 +129,20 @@ if page.has_findings:
         return [name for name, own in verdicts.items() if own[clause, budget] == "contradicted"]
 
     assert all(own["C3a", "steps"] == "not resolved" for own in verdicts.values())
-    assert contradicted("C3a", "epochs") == ["cifar10", "cifar100", "mnist"]
+    CIFARS = ["full/cifar10", "gpu/cifar100", "full/cifar100"]
+    assert contradicted("C3a", "epochs") == [*CIFARS, "laptop/mnist"]
     page.text("""
-        So the paper's claim is too strong for our data. At equal steps the 0.99 bootstrap starts
-        behind, but with ten members it is too close to the deep ensemble to be ranked. At equal
-        epochs, with its longer training, it is ahead on both CIFARs and, [less
-        surely](controls.ipynb), on MNIST.
+        So the paper's claim is too strong for our data. At equal steps and with ten members, the
+        0.99 bootstrap is too close to the deep ensemble to be ranked, except with our larger
+        network, where it is just behind. At equal epochs, with its longer training, it is ahead on
+        both CIFARs and, [less surely](controls.ipynb), on MNIST.
     """)
 
-    assert verdicts["cifar10"]["C4", "epochs"] == "contradicted"
-    assert verdicts["cifar10"]["C4", "steps"] == "not resolved"
-    assert verdicts["fashion_mnist"]["C4", "epochs"] == "not resolved"
-    assert contradicted("C10", "epochs") == ["cifar10", "cifar100", "mnist"]
-    assert contradicted("C10", "steps") == ["cifar10", "cifar100"]
+    assert verdicts["full/cifar10"]["C4", "epochs"] == "contradicted"
+    assert verdicts["full/cifar10"]["C4", "steps"] == "not resolved"
+    assert verdicts["paper/fashion_mnist"]["C4", "epochs"] == "not resolved"
+    assert contradicted("C10", "epochs") == [*CIFARS, "laptop/mnist"]
+    assert contradicted("C10", "steps") == CIFARS
     ten = every_study.in_folder("full/cifar10")
     ece = ten.row("differences", Arm("bootstrap", 0.99), metric="ece", against="deep", size=5)
     assert ece.high < -rules.ECE_MARGIN

@@ -19,7 +19,8 @@ QUANTITIES = ("member_accuracy", "accuracy")  # of one member, and of the ensemb
 # In percent, with 10,000 test images. `own` and `test` are a deep-ensemble member's accuracies.
 # Then the classic bootstrap minus the deep ensemble, for a member and for ten, and the standard
 # errors of those. The pilots used the laptop network in bf16, and their tables were not kept.
-# The row of full/cifar10 is from its tables in commit eca7247; that study was trained again since.
+# The rows of full/cifar10 and paper/fashion_mnist are from earlier runs, whose tables are in the
+# commits eca7247 and cef0a52.
 BASIS = pd.DataFrame(
     [
         ("laptop/cifar10", 5000, 99.17, 66.20, -4.82, -2.78, 0.29, 0.33),

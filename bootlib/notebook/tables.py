@@ -36,13 +36,16 @@ class Tables:
         return study
 
     def largest(self) -> "Tables":
-        """Without the studies that follow a larger one of their data set which has every arm."""
-        kept, whole = [], set()
+        """Without those that follow a study of their data set with more images and every arm."""
+        kept: list[Results] = []
+        most: dict[str, int] = {}
         for study in self.studies:
-            if study.name not in whole:
-                kept.append(study)
+            images = study.manifest["train_images"]
+            if images < most.get(study.name, 0):
+                continue
+            kept.append(study)
             if not study.manifest.get("missing_arms"):
-                whole.add(study.name)
+                most[study.name] = images
         return Tables(kept)
 
 

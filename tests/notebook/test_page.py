@@ -31,7 +31,7 @@ def draw(this):
 def copy(tmp_path, monkeypatch):
     """Of the book's tables, as a reader of a downloaded notebook has."""
     folder = shutil.copytree(
-        results.SHIPPED, tmp_path / "copy", ignore=shutil.ignore_patterns("summaries", "gpu")
+        results.SHIPPED, tmp_path / "copy", ignore=shutil.ignore_patterns("summaries")
     )
     monkeypatch.setenv("BOOTLIB_RESULTS", str(folder))
     return folder
@@ -41,7 +41,7 @@ def add_unfinished_study(root, *arms):
     whole = Results.load(results.SHIPPED / "laptop" / "mnist")
     kept = {name: whole.rows(name, *arms) for name in ("members", "ensembles", "differences")}
     missing = [str(arm) for arm in whole.arms if arm not in arms]
-    manifest = whole.manifest | {"scale": "gpu", "missing_arms": missing}
+    manifest = whole.manifest | {"scale": "gpu", "train_images": 60_000, "missing_arms": missing}
     Results(manifest, kept).save(root / "gpu" / "mnist")
 
 
@@ -69,7 +69,8 @@ def test_tables_from_elsewhere_get_no_finding(shown, tmp_path, monkeypatch):
 
 def test_nor_does_a_study_that_the_book_was_not_written_for(shown, copy):
     add_unfinished_study(copy, DEEP, CLASSIC)
-    shutil.rmtree(copy / "laptop" / "mnist")
+    for scale in ("laptop", "paper"):
+        shutil.rmtree(copy / scale / "mnist")
     draw(Page())
     assert "draws no conclusion" in shown[0] and "It lost" not in "".join(shown)
 
@@ -95,7 +96,13 @@ def test_a_deep_ensemble_alone_has_no_figure(copy):
 
 def test_the_replication_is_shown_at_every_scale_from_the_largest():
     found = tables.find("paper", ["cifar10", "mnist"])
-    assert list(map(tables.folder, found)) == ["full/cifar10", "laptop/cifar10", "laptop/mnist"]
+    expected = ["full/cifar10", "laptop/cifar10", "paper/mnist", "laptop/mnist"]
+    assert list(map(tables.folder, found)) == expected
+
+
+def test_the_figures_keep_every_study_on_all_the_images():
+    drawn = tables.Tables(tables.find("paper", ["cifar100"])).largest()
+    assert list(map(tables.folder, drawn.studies)) == ["gpu/cifar100", "full/cifar100"]
 
 
 def test_a_smaller_study_stays_in_the_figures_until_a_larger_one_is_whole(copy):
