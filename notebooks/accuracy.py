@@ -63,10 +63,11 @@ if page.has_findings:
         {points(classic.loc["full/cifar100"])} less on CIFAR-100. Neither is a clear loss.
 
         **The paper's loss shows with a larger network, longer training or fewer images.** It is
-        {points(classic.loc["gpu/cifar100"])} with our larger network on CIFAR-100, and
-        {points(trained_long)} on CIFAR-10 when [both ensembles train longer](passes.ipynb). On
-        [about a tenth of each training set](../book/more_data.md), with a narrower network, it is
-        {points(classic.loc["laptop/cifar10"])} and {points(classic.loc["laptop/cifar100"])}.
+        {points(classic.loc["gpu/cifar100"])} on CIFAR-100 with our larger network, which also
+        trains longer, and {points(trained_long)} on CIFAR-10 when [both ensembles train
+        longer](passes.ipynb). On [about a tenth of each training set](../book/more_data.md), with a
+        narrower network, it is {points(classic.loc["laptop/cifar10"])} and
+        {points(classic.loc["laptop/cifar100"])}.
     """)
 
 # %% [markdown]
@@ -86,7 +87,7 @@ FINDINGS = {
     "full/cifar10": """On all of CIFAR-10, accuracy climbs past the deep ensemble's when larger
         fractions train longer (left), and stays level with it otherwise (right).""",
     "gpu/cifar100": """With our larger network on CIFAR-100, 0.9 and 0.99 beat the deep ensemble by
-        over a point when they train longer (left). Otherwise every fraction trails it (right).""",
+        over a point when they train longer (left). At equal steps all trail it (right).""",
     "full/cifar100": """With our smaller network, every larger fraction beats the deep ensemble when
         it trains longer (left), and none clearly does otherwise (right).""",
 }

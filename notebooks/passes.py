@@ -110,12 +110,12 @@ for kind, own in points.groupby("kind", sort=False):
 OF_ENSEMBLE, OF_MEMBER = ["memorised", "ensemble"], ["gap", "member"]
 LABELS = [  # a study, where it is drawn, and how far from there its name stands
     ("full/cifar100", "All of CIFAR-100", top, OF_ENSEMBLE, (28, 32)),
-    ("gpu/cifar100", "CIFAR-100,\nlarger network", top, OF_ENSEMBLE, (-70, -62)),
+    ("gpu/cifar100", "CIFAR-100, larger network", top, OF_ENSEMBLE, (-118, -46)),
     ("full/cifar10", "All of CIFAR-10", top, OF_ENSEMBLE, (-14, -42)),
     ("paper/fashion_mnist", "All of Fashion-MNIST", top, OF_ENSEMBLE, (-52, 18)),
     ("paper/mnist", "All of MNIST", top, OF_ENSEMBLE, (-12, 36)),
     ("laptop/mnist", "Small\nMNIST", top, OF_ENSEMBLE, (-12, 14)),
-    ("laptop/fashion_mnist", "Small Fashion-MNIST", top, OF_ENSEMBLE, (-100, -40)),
+    ("laptop/fashion_mnist", "Small Fashion-MNIST", top, OF_ENSEMBLE, (-100, -50)),
     ("laptop/cifar10", "Both small CIFARs", top, OF_ENSEMBLE, (-80, -16)),
     ("full/cifar100", "All of CIFAR-100", bottom, OF_MEMBER, (12, -42)),
     ("laptop/cifar100", "Small CIFAR-100", bottom, OF_MEMBER, (-40, 24)),
@@ -254,7 +254,9 @@ if outcomes:
         assert (mean.idxmin() == "rule").all()
         assert (tests.measured < tests.value).mean() > 0.5
         gap_alone = BASIS.accuracy.sum() / (BASIS.own - BASIS.test).sum() * points.gap
-        late_rival = 100 * (gap_alone - points.ensemble)[points.kind == LATER].abs().mean()
+        was_forecast = points.index.isin(pd.MultiIndex.from_frame(scored[CELL]))
+        assert was_forecast.sum() == tests.setting.nunique()
+        late_rival = 100 * (gap_alone - points.ensemble)[was_forecast].abs().mean()
         assert mean.accuracy["rule"] < late_rival < mean.accuracy["images_alone"]
         longest = tables.only(tests, "epochs == 37 and metric == 'accuracy'")
         assert longest.measured < longest.low

@@ -129,7 +129,8 @@ class Page:
         return "\n".join(lines)
 
     def text(self, markdown: str) -> None:
-        display(Markdown(inspect.cleandoc(markdown)))
+        if markdown:  # an empty one would be shown as its repr
+            display(Markdown(inspect.cleandoc(markdown)))
 
     def figure(
         self,

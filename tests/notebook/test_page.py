@@ -88,6 +88,11 @@ def test_a_newer_study_is_listed_and_changes_nothing_else(arms, copy):
     assert line.endswith(f": {len(arms)} of 10 ensembles trained.")
 
 
+def test_empty_text_is_not_shown(shown):
+    Page().text("")
+    assert not shown
+
+
 def test_a_deep_ensemble_alone_has_no_figure(copy):
     add_unfinished_study(copy, DEEP)
     with pytest.raises(BootlibError, match="has no tables of paper"):
