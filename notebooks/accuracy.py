@@ -56,17 +56,23 @@ if page.has_findings:
         every_study["passes"], "epochs == 37 and metric == 'accuracy' and against == 'deep'"
     )
     assert trained_long.high < 0
+    reached = {
+        name: every_study.in_folder(f"{name}/cifar100").value(DEEP, "accuracy")
+        for name in ("full", "gpu")
+    }
     page.text(f"""
-        **No, not for the same training time.** With all the images, the [classic
-        bootstrap](../book/glossary.md#classic-bootstrap) was {points(classic.loc["full/cifar10"])}
-        less accurate than the [deep ensemble](../book/glossary.md#deep-ensemble) on CIFAR-10, and
+        **No, not for the same training time.** With all the images and our smaller network, the
+        [classic bootstrap](../book/glossary.md#classic-bootstrap) was
+        {points(classic.loc["full/cifar10"])} less accurate than the [deep
+        ensemble](../book/glossary.md#deep-ensemble) on CIFAR-10, and
         {points(classic.loc["full/cifar100"])} less on CIFAR-100. Neither is a clear loss.
 
-        **The paper's loss shows with a larger network, longer training or fewer images.** It is
-        {points(classic.loc["gpu/cifar100"])} on CIFAR-100 with our larger network, which also
-        trains longer, and {points(trained_long)} on CIFAR-10 when [both ensembles train
+        **The paper's loss shows in three other settings.** On CIFAR-100, [a larger
+        network](../book/glossary.md#scale) with its own recipe reaches {reached["gpu"]:.0%} in
+        place of {reached["full"]:.0%}, and bagging it loses {points(classic.loc["gpu/cifar100"])}.
+        On CIFAR-10, the loss is {points(trained_long)} when [both ensembles train
         longer](passes.ipynb). On [about a tenth of each training set](../book/more_data.md), with a
-        narrower network, it is {points(classic.loc["laptop/cifar10"])} and
+        still smaller network, it is {points(classic.loc["laptop/cifar10"])} and
         {points(classic.loc["laptop/cifar100"])}.
     """)
 

@@ -23,7 +23,7 @@ precision = None
 import pandas as pd
 
 from bootlib.members import CLASSIC, DEEP
-from bootlib.notebook import Page, folder, legend, only, panels, plots, points, title, with_budget
+from bootlib.notebook import Page, folder, legend, panels, plots, points, title, with_budget
 from bootlib.report import claims
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
@@ -60,9 +60,9 @@ if page.has_findings:
         for the deep ensemble too,** from {ece[1][1]:.2f} to {ece[1][10]:.2f}.
 
         The surer the members, the later the rise begins. With our smaller network they are
-        {too_sure("full/cifar100"):.0f} points too sure, and one alone is best. In [our small
-        study](controls.ipynb) they are {too_sure("laptop/cifar100"):.0f} points too sure, and the
-        error is lowest at {best_size("laptop/cifar100")}.
+        {too_sure("full/cifar100"):.0f} points too sure, and one alone seems best. In [our
+        small study](controls.ipynb) they are {too_sure("laptop/cifar100"):.0f} points too sure, and
+        the error is lowest at {best_size("laptop/cifar100")}.
     """)
 
 # %% [markdown]
@@ -121,14 +121,14 @@ if page.has_findings:
     assert list(on_a_subset.budget) == ["epochs"]
     BY_CLASS = "metric == 'class_ece' and fraction == 0.632"
     measured = ensembles.query(BY_CLASS).set_index("size").value
-    if_calibrated = only(tables["floors"], f"{largest} and {BY_CLASS} and size == 10").value
-    assert if_calibrated > 0.75 * measured[10]
+    floors = tables["floors"].query(f"{largest} and {BY_CLASS}").set_index("size").value
+    assert floors[10] > 0.75 * measured[10]
     page.text(f"""
         **The rise is no quirk: against the paper, the classic bootstrap's SCE and its error by top
         probability rise too.** They show it faintly, because each of the 100 classes has few test
         images, and they mostly measure their own noise. From 2 members to 10, the latter goes from
-        {measured[2]:.2f} to {measured[10]:.2f}; a perfectly calibrated model would get
-        {if_calibrated:.2f}.
+        {measured[2]:.3f} to {measured[10]:.3f}; a perfectly calibrated model's would go from
+        {floors[2]:.3f} to {floors[10]:.3f}.
 
         In the paper, TACE favours the smaller fractions. Here it does not clearly do so. It did in
         our small study, but only at equal epochs.

@@ -25,6 +25,7 @@ precision = None
 # %% tags=["hide-input"]
 from bootlib import chapters
 from bootlib.analysis.intervals import half_width, simultaneous
+from bootlib.members import CLASSIC
 from bootlib.notebook import Page, estimate, legend, only, panels, points, span, style
 from bootlib.report.wording import METRICS
 
@@ -205,7 +206,7 @@ if page.has_findings:
     """)
 
 # %% [markdown]
-# ## Are our networks too overconfident to show the paper's puzzle?
+# ## Are the small study's networks too overconfident to show the paper's puzzle?
 #
 # The paper found that on CIFAR-100, [a bagged ensemble's calibration error is lowest at 2
 # members](calibration.ipynb), while the deep ensemble's keeps falling. The networks of our small
@@ -243,6 +244,8 @@ if page.has_findings:
     assert list(by_size.index[by_size[0.632] < by_size[1]]) == list(range(3, 11))
     rise = rows.query("metric == 'ece' and against == 'size_2' and size == 10")
     rise = rise.set_index("fraction")
+    larger = page.load("paper", ["cifar100"]).in_folder("gpu/cifar100")
+    assert larger.row("differences", CLASSIC, metric="ece", against="deep", size=10).low > 0
     assert best[1] == 2 and best[0.632] == 3 and (rise.low > 0).all()
     page.text(f"""
         **In part: the turn comes earlier, but still in both ensembles.** The bagged ensemble's
@@ -252,6 +255,6 @@ if page.has_findings:
 
         From 3 members on, the bagged ensemble's error is the lower of the two, unlike in the paper.
         That need not be a reason to bag: the temperature was set to imitate the paper, not to
-        calibrate either ensemble. And a softened small network is still not the paper's network,
-        which we have not trained.
+        calibrate either ensemble. [Our larger network](calibration.ipynb) shows the turn at 2
+        members without softening, and with ten its bagged ensemble's error is the higher.
     """)

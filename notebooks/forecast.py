@@ -119,14 +119,14 @@ if page.has_findings:
 # - the targets as they are or, **in half the settings, with added noise** of 0.7 standard
 #   deviations, which favours bagging;
 # - four learners: a plain tree, a random-threshold tree, a small network (one layer of 32, for 25
-#   epochs) and a larger one (two layers of 96, for 300 epochs).
+#   epochs) and a deeper one (two layers of 96, for 300 epochs).
 
 # %% tags=["hide-input"]
 LOOKS = {
     "tree": LEARNERS["tree"],
     "extra-tree": LEARNERS["extra-tree"],
     "mlp-32": LEARNERS["brief network"] | {"label": "small network"},
-    "mlp-96-96": LEARNERS["long network"] | {"label": "larger network"},
+    "mlp-96-96": LEARNERS["long network"] | {"label": "deeper network"},
 }
 figure, ((ax,),) = panels(1, 1, height=5)
 for learner, own in rows.groupby("learner", sort=False):
@@ -167,7 +167,7 @@ if page.has_findings:
     assert set(helped.learner) == {"mlp-96-96"}
     page.text(f"""
         **Here bagging often did help networks:** in {len(helped)} of their {len(networks)} clear
-        results, by {span(-helped.observed)}. All of those were the larger network, and
+        results, by {span(-helped.observed)}. All of those were the deeper network, and
         {(helped.noise > 0).sum()} had added noise. We [challenge those wins](tuned.ipynb) by tuning
         both ensembles.
     """)

@@ -140,8 +140,8 @@ page.figure(
         and its effect on a member against the gap between training and test accuracy.""",
     caption="""Each point is one setting: the classic bootstrap's accuracy minus the deep
         ensemble's, with a 95% interval. Both horizontal axes are read off unbagged networks. The
-        rule was fitted to the hollow points, so they cannot test it; new settings are filled,
-        and those without a name are in the next table. The five squares are pilots on CIFAR-10, run
+        rule was fitted to the hollow points, so they cannot test it. Filled points
+        without a name are in the next table. The five squares are pilots on CIFAR-10, run
         once each, whose tables were not kept. For all of CIFAR-10 and of Fashion-MNIST, the fit
         used an earlier run.""",
     rows=pd.DataFrame({"folder": map(tables.folder, replications)}),

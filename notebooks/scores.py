@@ -63,23 +63,23 @@ if page.has_findings:
     )
     assert len(trained_long) == 2 and (trained_long.low > 0).all()
     page.text(f"""
-        **Not for the same training time.** At equal steps, no fraction is clearly better than the
-        deep ensemble by either score, with ten members. The [classic
-        bootstrap](../book/glossary.md#classic-bootstrap) is clearly worse by both on CIFAR-100, by
-        NLL on Fashion-MNIST, and by the Brier score on MNIST. On CIFAR-10 there is no clear
-        difference [in this run](../book/more_data.md#all-of-cifar-10), but it is clearly worse by
-        both once [both ensembles train longer](passes.ipynb).
+        **Not for the same training time.** In our five studies on all the images, no fraction at
+        equal steps is clearly better than the deep ensemble by either score, with ten members. The
+        [classic bootstrap](../book/glossary.md#classic-bootstrap) is clearly worse by both on
+        CIFAR-100, by NLL on Fashion-MNIST, and by the Brier score on MNIST. On CIFAR-10 there is no
+        clear difference [in this run](../book/more_data.md#all-of-cifar-10), but it is clearly
+        worse by both once [both ensembles train longer](passes.ipynb).
 
-        **With longer training, a larger fraction can be clearly better.** On both CIFARs, every
-        fraction from 0.8 is, by both scores. At 0.99, which trains 4.6 times as long, NLL is below
-        the deep ensemble's by {estimate(longest.loc["full/cifar10"])} on CIFAR-10, and by
+        **With longer training, a larger fraction can be clearly better.** On all of either CIFAR,
+        every fraction from 0.8 is, by both scores. At 0.99, which trains 4.6 times as long, NLL is
+        below the deep ensemble's by {estimate(longest.loc["full/cifar10"])} on CIFAR-10, and by
         {estimate(longest.loc["full/cifar100"])} on CIFAR-100, or
         {estimate(longest.loc["gpu/cifar100"])} with our larger network.
     """)
 
 
 # %% tags=["hide-input"]
-def draw(plot, table, budget, number, finding):
+def draw(plot, table, budget, number, finding, note=""):
     figure, axes = panels(len(studies), 2, height=1 + 1.7 * len(studies), sharex=True)
     for study, (left, right) in zip(studies, axes, strict=True):
         arms = study.family("bootstrap", budget)
@@ -95,7 +95,7 @@ def draw(plot, table, budget, number, finding):
             each study and a line for each unique fraction.""",
         caption=f"""The [unique fraction](../book/glossary.md#unique-fraction) is the share of the
             images in each member's sample. Training is at [equal
-            {budget}](../book/glossary.md#equal-epochs-and-equal-steps).""",
+            {budget}](../book/glossary.md#equal-epochs-and-equal-steps). {note}""",
         rows=tables[table],
         tables=[table],
     )
@@ -147,8 +147,8 @@ if page.has_findings:
         lowest at 0.99, though not clearly below the deep ensemble's.
 
         With the same training time, below, that exception is gone: both scores improve with the
-        fraction on Fashion-MNIST, and with our larger network on CIFAR-100. The other three studies
-        then show no clear trend.
+        fraction on Fashion-MNIST, and with our larger network on CIFAR-100. The other three large
+        studies then show no clear trend.
 
         That more members help is no discovery: averaging cannot make either score worse on average,
         whatever the members are.
@@ -163,6 +163,6 @@ draw(
     "steps",
     "4b",
     """With the same training time, larger fractions mostly approach the deep ensemble, which is
-    at 0. On CIFAR-10, all end near it, in no clear order. Bands are 95% intervals for 0.632 and
-    0.99. A missing line has not been trained yet.""",
+    at 0. On CIFAR-10, all end near it, in no clear order.""",
+    "Bands are 95% intervals for 0.632 and 0.99.",
 )

@@ -20,6 +20,7 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
+from bootlib.analysis.intervals import simultaneous
 from bootlib.members import Arm
 from bootlib.notebook import (
     Page,
@@ -53,9 +54,9 @@ if page.has_findings:
     page.text(f"""
         **No, not up to ten.** The [classic bootstrap](../book/glossary.md#classic-bootstrap) mostly
         gains on the deep ensemble as members are added, but at best it draws level. On all of
-        CIFAR-100, one bagged network is {points(alone)} behind, and ten are {points(together)}
-        behind. So more than ten might put it ahead; we did not try. With our larger network, ten
-        are still {points(larger)} behind.
+        CIFAR-100 with our smaller network, one bagged member is {points(alone)} behind, and ten are
+        {points(together)} behind. So more than ten might put it ahead; we did not try. With our
+        larger network, ten are still {points(larger)} behind.
     """)
     by_size = classic.pivot(index="folder", columns="size", values="value")
     assert list(by_size.index[by_size[10] <= by_size[1]]) == ["paper/mnist"]
@@ -108,8 +109,7 @@ page.figure(
     alt="""Line charts of each bagged ensemble's accuracy minus the deep ensemble's, against the
         number of members.""",
     caption="""Below 0, the deep ensemble is more accurate. The bands are 95% intervals for the
-        smallest and the largest fraction. Each panel has its own scale. A missing line has not
-        been trained yet.""",
+        smallest and the largest fraction. Each panel has its own scale.""",
     rows=rows,
     tables=["differences"],
 )
@@ -117,8 +117,7 @@ page.figure(
 # %% tags=["hide-input"]
 if page.has_findings:
     assert (rows.low < 0).all()
-    largest = rows.query("fraction == 0.99")
-    assert list(largest.query("size == 10 and high < 0").folder) == ["gpu/cifar100"]
+    assert (simultaneous(rows.query("fraction == 0.99 and size == 10"), 5).high > 0).all()
     verdicts = {
         folder(study): claims.verdicts(study).set_index(["clause", "budget"]).verdict
         for study in studies
@@ -132,10 +131,10 @@ if page.has_findings:
     CIFARS = ["full/cifar10", "gpu/cifar100", "full/cifar100"]
     assert contradicted("C3a", "epochs") == [*CIFARS, "laptop/mnist"]
     page.text("""
-        So the paper's claim is too strong for our data. At equal steps and with ten members, the
-        0.99 bootstrap is too close to the deep ensemble to be ranked, except with our larger
-        network, where it is just behind. At equal epochs, with its longer training, it is ahead on
-        both CIFARs and, [less surely](controls.ipynb), on MNIST.
+        So at equal steps we cannot settle the paper's claim: with ten members, 0.99 is too close to
+        the deep ensemble to be ranked, once we allow for trying five fractions. At equal epochs the
+        claim fails: 0.99 is ahead on both CIFARs and, [less surely](controls.ipynb), on MNIST's
+        subset.
     """)
 
     assert verdicts["full/cifar10"]["C4", "epochs"] == "contradicted"
@@ -147,10 +146,10 @@ if page.has_findings:
     ece = ten.row("differences", Arm("bootstrap", 0.99), metric="ece", against="deep", size=5)
     assert ece.high < -rules.ECE_MARGIN
     page.text(f"""
-        **The deep ensemble is not always the best calibrated.** On both CIFARs and on MNIST, some
-        bagged ensembles have a clearly lower ECE. The paper calls the differences on CIFAR-10
-        negligible, but with five members 0.99 is lower by {estimate(ece)} at equal epochs. At equal
-        steps, and on Fashion-MNIST, we cannot tell whether they are negligible.
+        **The deep ensemble is not always the best calibrated.** On both CIFARs and on MNIST's
+        subset, some bagged ensembles have a clearly lower ECE. The paper calls the differences on
+        CIFAR-10 negligible, but with five members 0.99 is lower by {estimate(ece)} at equal epochs.
+        At equal steps, and on Fashion-MNIST, we cannot tell whether they are negligible.
     """)
 
     full = with_budget(ensembles.query("folder == 'full/cifar10'"), "epochs")
