@@ -46,7 +46,7 @@ if page.has_findings:
     gaps = tables["differences"].query(
         "against == 'deep' and size == 10 and metric in ('nll', 'brier')"
     )
-    gaps = gaps.query("scheme == 'bootstrap' and not folder.str.startswith('laptop')")
+    gaps = gaps.query("scheme == 'bootstrap'")
     classic = gaps.query("fraction == 0.632")
     assert (classic.value > 0).all() and classic.folder.nunique() == 5
     worse = classic.query("low > 0").groupby("metric").folder.agg(set)
@@ -123,11 +123,8 @@ if page.has_findings:
         for name in ("full/cifar10", "full/cifar100", "paper/mnist")
         for clause in ("C6a", "C6b")
     ]
-    assert doubtful == [
-        *unclear,
-        ("laptop/mnist", "C6a", "steps"),
-        ("paper/fashion_mnist", "C6a", "epochs"),
-    ]
+    at_epochs = [("paper/mnist", "C6a", "epochs"), ("paper/fashion_mnist", "C6a", "epochs")]
+    assert sorted(doubtful) == sorted([*unclear, *at_epochs])
 
     fashion = with_budget(gaps.query("folder == 'paper/fashion_mnist'"), "epochs")
     nll, brier = (
@@ -140,15 +137,14 @@ if page.has_findings:
     overconfidence = members.groupby("fraction").gap.mean()
     assert overconfidence[0.99] > overconfidence[0.632] > overconfidence[1] > 0
     page.text(f"""
-        **The trends are those that the paper found, except on Fashion-MNIST.** There a larger
-        fraction has a worse NLL. With ten members it is above the deep ensemble's by
-        {estimate(nll.loc[0.632])} at 0.632, and by {estimate(nll.loc[0.99])} at 0.99, whose
-        networks train longest and are more overconfident. The Brier score punishes that less: it is
-        lowest at 0.99, though not clearly below the deep ensemble's.
+        **The trends are the paper's, except in NLL on the MNISTs.** On MNIST it has no clear trend
+        with the fraction, and on Fashion-MNIST it gets worse. With ten members it is there above
+        the deep ensemble's by {estimate(nll.loc[0.632])} at 0.632, and by {estimate(nll.loc[0.99])}
+        at 0.99, whose networks train longest and are more overconfident. The Brier score punishes
+        that less: it is lowest at 0.99, though not clearly below the deep ensemble's.
 
-        With the same training time, below, that exception is gone: both scores improve with the
-        fraction on Fashion-MNIST, and with our larger network on CIFAR-100. The other three large
-        studies then show no clear trend.
+        With the same training time, below, both scores improve with the fraction on Fashion-MNIST,
+        and with our larger network on CIFAR-100. The other three studies then show no clear trend.
 
         That more members help is no discovery: averaging cannot make either score worse on average,
         whatever the members are.

@@ -129,27 +129,28 @@ if page.has_findings:
 
     assert all(own["C3a", "steps"] == "not resolved" for own in verdicts.values())
     CIFARS = ["full/cifar10", "gpu/cifar100", "full/cifar100"]
-    assert contradicted("C3a", "epochs") == [*CIFARS, "laptop/mnist"]
+    assert contradicted("C3a", "epochs") == [*CIFARS, "paper/mnist"]
+    on_mnist = gains.query("folder == 'paper/mnist' and fraction == 0.99 and budget == 'epochs'")
+    assert 1 < on_mnist.query("low > 0")["size"].max() < 10
     page.text("""
         So at equal steps we cannot settle the paper's claim: with ten members, 0.99 is too close to
         the deep ensemble to be ranked, once we allow for trying five fractions. At equal epochs the
-        claim fails: 0.99 is ahead on both CIFARs and, [less surely](controls.ipynb), on MNIST's
-        subset.
+        claim fails: 0.99 is ahead on both CIFARs and, with few members, on MNIST.
     """)
 
     assert verdicts["full/cifar10"]["C4", "epochs"] == "contradicted"
     assert verdicts["full/cifar10"]["C4", "steps"] == "not resolved"
     assert verdicts["paper/fashion_mnist"]["C4", "epochs"] == "not resolved"
-    assert contradicted("C10", "epochs") == [*CIFARS, "laptop/mnist"]
+    assert contradicted("C10", "epochs") == CIFARS
     assert contradicted("C10", "steps") == CIFARS
     ten = every_study.in_folder("full/cifar10")
     ece = ten.row("differences", Arm("bootstrap", 0.99), metric="ece", against="deep", size=5)
     assert ece.high < -rules.ECE_MARGIN
     page.text(f"""
-        **The deep ensemble is not always the best calibrated.** On both CIFARs and on MNIST's
-        subset, some bagged ensembles have a clearly lower ECE. The paper calls the differences on
-        CIFAR-10 negligible, but with five members 0.99 is lower by {estimate(ece)} at equal epochs.
-        At equal steps, and on Fashion-MNIST, we cannot tell whether they are negligible.
+        **The deep ensemble is not always the best calibrated.** On both CIFARs, some bagged
+        ensembles have a clearly lower ECE. The paper calls the differences on CIFAR-10 negligible,
+        but with five members 0.99 is lower by {estimate(ece)} at equal epochs. At equal steps, and
+        on Fashion-MNIST, we cannot tell whether they are negligible.
     """)
 
     full = with_budget(ensembles.query("folder == 'full/cifar10'"), "epochs")
