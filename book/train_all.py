@@ -39,10 +39,7 @@ class Run(NamedTuple):
 
 
 def whole(dataset, scale):
-    """A shipped study without summaries gets a successor, which replaces it once it is whole."""
     folder = RESULTS / scale / dataset
-    if disk.exists(folder) and not Results.load(folder).summaries:
-        folder = RUNS / "next" / scale / dataset
     return Run(dataset, scale, folder, paper_arms(dataset in WITHOUT_REPLACEMENT), {})
 
 

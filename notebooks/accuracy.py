@@ -131,7 +131,8 @@ if page.has_findings:
         rows = with_budget(gains.query(f"folder == '{name}'"), budget)
         return simultaneous(rows).set_index("fraction").sort_index()
 
-    ten, larger, smaller = (leads(name, "epochs") for name in FINDINGS)
+    ten = leads("full/cifar10", "epochs")
+    larger, smaller = leads("gpu/cifar100", "epochs"), leads("full/cifar100", "epochs")
     assert list(ten.index[ten.low > 0]) == [0.8, 0.9, 0.99]
     assert list(smaller.index[smaller.low > 0]) == [0.7, 0.8, 0.9, 0.99]
     assert list(larger.index[larger.low > 0]) == [0.9, 0.99] and larger.value[0.9] > 0.01

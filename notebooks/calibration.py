@@ -82,19 +82,17 @@ TITLES = {
     "tace": "By class, probabilities\nabove 0.01",
 }
 arms = study.family("bootstrap", "epochs")
+shown = [(study, metric, text) for metric, text in TITLES.items()]
+if page.has_findings:
+    smaller = tables.in_folder("full/cifar100")
+    shown.append((smaller, "ece", "All predictions together,\nsmaller network"))
 figure, axes = panels(3, 2, height=7.2)
-for ax, (metric, text) in zip(axes.flat, TITLES.items(), strict=False):
-    plots.by_size(ax, study, metric, arms, floors=[CLASSIC])
+for ax, (each, metric, text) in zip(axes.flat, shown, strict=False):
+    plots.by_size(ax, each, metric, arms, floors=[CLASSIC])
     ax.autoscale()  # the dotted line is the baseline here, not 0
     title(ax, text)
-drawn = [folder(study)]
-if page.has_findings:
-    drawn.append("full/cifar100")
-    plots.by_size(axes[-1, -1], tables.in_folder(drawn[1]), "ece", arms, floors=[CLASSIC])
-    axes[-1, -1].autoscale()
-    title(axes[-1, -1], "All predictions together,\nsmaller network")
-else:
-    axes[-1, -1].remove()
+for ax in axes.flat[len(shown) :]:
+    ax.remove()
 legend(figure, title="Unique fraction, at equal epochs")
 page.figure(
     figure,
@@ -108,7 +106,7 @@ page.figure(
         and average those. The dotted line is what each measure would report for the classic
         bootstrap if it were perfectly calibrated; a curve near it shows the measure's own bias. The
         error axes do not start at 0.""",
-    rows=pd.DataFrame({"folder": drawn}),
+    rows=pd.DataFrame({"folder": [folder(each) for each, _, _ in shown]}),
     tables=["ensembles", "floors"],
 )
 

@@ -44,9 +44,8 @@ studies = tables.studies
 
 if page.has_findings:
     gaps = tables["differences"].query(
-        "against == 'deep' and size == 10 and metric in ('nll', 'brier')"
+        "scheme == 'bootstrap' and against == 'deep' and size == 10 and metric in ('nll', 'brier')"
     )
-    gaps = gaps.query("scheme == 'bootstrap'")
     classic = gaps.query("fraction == 0.632")
     assert (classic.value > 0).all() and classic.folder.nunique() == 5
     worse = classic.query("low > 0").groupby("metric").folder.agg(set)

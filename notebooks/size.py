@@ -121,7 +121,6 @@ if page.has_findings:
     verdicts = {
         folder(study): claims.verdicts(study).set_index(["clause", "budget"]).verdict
         for study in studies
-        if not study.manifest.get("missing_arms")
     }
 
     def contradicted(clause, budget):
