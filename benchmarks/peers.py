@@ -34,7 +34,7 @@ def workload(model, precision, dataset, images, epochs):
         precision=precision,
     )
     lr = 0.02 if model == "lenet" else study.recipe.lr  # it has no BatchNorm
-    recipe = replace(study.recipe, optimizer="sgd", lr=lr, padding=2, flip=True)
+    recipe = replace(study.recipe, optimizer="sgd", lr=lr, shift=2, flip=True)
     return replace(study.plan(Arm("bootstrap")), data=study.data.subset(None, 1000), recipe=recipe)
 
 
@@ -56,7 +56,7 @@ class Pictures(Dataset):
     def __init__(self, plan, split, augment):
         pixels = plan.data.train.x[:5000] / 255
         steps = [
-            transforms.RandomCrop(split.x.shape[1:3], padding=plan.recipe.padding),
+            transforms.RandomCrop(split.x.shape[1:3], padding=plan.recipe.shift),
             transforms.RandomHorizontalFlip(),
         ]
         normalise = transforms.Normalize(

@@ -14,7 +14,7 @@ WIDE = "cnn-32-64-256"
 DEEP = "cnn-32-64-128-128"
 LARGE = "cnn-48-96-192-192"
 SLIM = "cnn-16-32-64-64"
-FIELDS = ("model", "train_size", "epochs", "optimizer", "lr", "batch_size", "padding", "flip")
+FIELDS = ("model", "train_size", "epochs", "optimizer", "lr", "batch_size", "shift", "flip")
 LAPTOP = {
     "cifar10": [
         (SMALL, 10_000, 12, "sgd", 0.2, 128, 0, True),

@@ -25,7 +25,7 @@ class Recipe:
     optimizer: str = "sgd"
     schedule: str = "triangle"
     weight_decay: float = 5e-4
-    padding: int = 0  # pixels of zeros around an image, for random crops
+    shift: int = 0  # the most pixels that a training image is moved by, with zeros behind it
     flip: bool = False
     standardise: bool = True  # otherwise pixels are in [0, 1]
     train_size: int | None = None  # at most; None is all
@@ -69,7 +69,6 @@ class Recipe:
         """
         values = asdict(self)
         values["epochs"] = float(self.epochs)
-        values["shift"] = values.pop("padding")
         if self.precision != "bf16":
             del values["precision"]
         if not self.variance:
@@ -98,9 +97,9 @@ BASE = {
         train_size=5000,
     ),
     "full": Recipe(
-        model="cnn-48-96-192-192", epochs=8, lr=0.1, batch_size=256, optimizer="muon", padding=1
+        model="cnn-48-96-192-192", epochs=8, lr=0.1, batch_size=256, optimizer="muon", shift=1
     ),
-    "gpu": Recipe(model="fastnet", epochs=12, lr=0.2, batch_size=1024, optimizer="muon", padding=2),
+    "gpu": Recipe(model="fastnet", epochs=12, lr=0.2, batch_size=1024, optimizer="muon", shift=2),
     "paper": Recipe(
         model="wrn-28-10",
         epochs=200,
@@ -108,7 +107,7 @@ BASE = {
         batch_size=512,
         schedule="stairs",
         weight_decay=4e-4,  # Keras's L2 of 2e-4
-        padding=2,
+        shift=2,
     ),
 }
 GREY = BASE | {
@@ -155,6 +154,7 @@ READERS: dict[str, Callable[[str, Any], Any]] = {
     "batch_size": partial(inputs.count, least=2),  # BatchNorm needs two
     "train_size": inputs.count,
     "flip": inputs.flag,
+    "shift": partial(inputs.count, least=0),
     "optimizer": partial(inputs.choice, options=OPTIMIZERS),
     "weight_decay": inputs.not_negative,
     "schedule": partial(inputs.choice, options=SCHEDULES),

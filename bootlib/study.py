@@ -38,8 +38,8 @@ class Study:
         A name such as ``cifar10`` or ``kin8nm``; the path of a CSV, Parquet or .npz file, or of a
         folder of images; a DataFrame; or a dict of arrays such as ``x_train`` and ``y_train``.
     scale : str, optional
-        Which recipe, and how much data: ``smoke``, ``laptop``, ``full``, ``gpu`` or ``paper``.
-        The default is ``gpu`` where there is one, and otherwise ``laptop``.
+        Which recipe, and how much data: ``smoke``, ``laptop``, ``full``, ``converged``, ``gpu`` or
+        ``paper``. The default is ``gpu`` where there is one, and otherwise ``laptop``.
     members : int, optional
         Members an arm. The default is 10, or 3 at ``smoke`` scale.
     seed : int
@@ -68,6 +68,8 @@ class Study:
         Train on this many examples, in place of the scale's number.
     flip : bool, optional
         Mirror training images at random.
+    shift : int, optional
+        Move training images at random by up to this many pixels, each way.
     size : int, optional
         Resize every image to this many pixels a side.
     validation : int
@@ -134,6 +136,7 @@ class Study:
         batch_size: int | None = None,
         train_size: int | None = None,
         flip: bool | None = None,
+        shift: int | None = None,
         size: int | None = None,
         validation: int = 0,
         precision: str | None = None,
@@ -177,6 +180,7 @@ class Study:
             batch_size=batch_size,
             train_size=train_size,
             flip=flip,
+            shift=shift,
             precision=precision,
             optimizer=optimizer,
             weight_decay=weight_decay,

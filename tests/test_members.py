@@ -35,7 +35,7 @@ def test_whatever_changes_a_member_changes_its_key():
     }
     other |= {
         "weight_decay": 0,
-        "padding": 1,
+        "shift": 1,
         "flip": True,
         "standardise": False,
         "model_fingerprint": "edited",

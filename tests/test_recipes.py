@@ -16,7 +16,7 @@ def test_the_paper_schedule():
         16000: 0.0032,
     }
     assert {step: recipe.rate(step, 20_000) for step in rates} == pytest.approx(rates)
-    assert (recipe.epochs, recipe.batch_size, recipe.weight_decay, recipe.padding, recipe.flip) == (
+    assert (recipe.epochs, recipe.batch_size, recipe.weight_decay, recipe.shift, recipe.flip) == (
         200,
         512,
         4e-4,

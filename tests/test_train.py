@@ -58,7 +58,7 @@ def test_batches_are_full_and_pass_over_the_sample(arm):
 
 
 def test_augmentation_is_a_padded_crop_and_a_flip():
-    run = toy_run(standardise=False, padding=1, flip=True)
+    run = toy_run(standardise=False, shift=1, flip=True)
     padded = F.pad(torch.tensor(run.trainer.data.train.x).permute(0, 3, 1, 2), (1, 1, 1, 1))
     moves = {}
     for down, right, flip in itertools.product(range(3), range(3), (False, True)):
@@ -93,7 +93,7 @@ def test_a_step_stays_on_the_device_and_reads_nothing_back(monkeypatch):
     # A meta tensor has no values, so .item() raises; mixing it with a CPU tensor raises too.
     # torch has no fused meta kernel, so the optimiser's own step is the one part left out.
     monkeypatch.setattr(torch.optim.SGD, "step", lambda self: None)
-    run = toy_run(device="meta", model="fastnet", padding=2, flip=True)
+    run = toy_run(device="meta", model="fastnet", shift=2, flip=True)
     assert list(itertools.islice(run.steps(), 4)) == [1, 2, 3, 4]
     tensors = [
         run.loss,

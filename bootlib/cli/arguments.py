@@ -26,6 +26,7 @@ STUDY_OPTIONS = {
     "lr": "overrides the scale's peak learning rate",
     "batch_size": "overrides the scale's",
     "train_size": "training examples; overrides the scale's",
+    "shift": "move training images at random by up to this many pixels; overrides the scale's",
     "precision": "fp32 or bf16 (default: fp32 on a CPU, mixed on a GPU)",
     "size": "resize every image to SIZE × SIZE",
     "validation": "training examples to hold out",

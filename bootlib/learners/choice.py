@@ -148,10 +148,10 @@ def settle(
     recipe = replace(usual, model=model.recipe_name, **overrides)
     if recipe.variance and data.classes:
         raise BootlibError("variance applies to regression, and this target has classes.")
-    if overrides.get("flip") and (data.is_table or recipe.is_mlp):
-        raise BootlibError("flip applies to images, in a network that is not an mlp.")
+    if (overrides.get("flip") or overrides.get("shift")) and (data.is_table or recipe.is_mlp):
+        raise BootlibError("flip and shift apply to images, in a network that is not an mlp.")
     if recipe.is_mlp:
-        recipe = replace(recipe, flip=False, padding=0)
+        recipe = replace(recipe, flip=False, shift=0)
     # Our Muon fixes each filter's length, which suits only a convolution before a BatchNorm.
     if recipe.optimizer == "muon" and not re.fullmatch(r"fastnet|cnn[-\d]+", recipe.model):
         if "optimizer" in overrides:

@@ -36,7 +36,7 @@ class ImageFeed:
         self.mean = put(np.full((width, channels), mean, np.float32), device)
         self.scale = put(np.full((width, channels), 1 / deviation, np.float32), device)
 
-        margin = (recipe.padding, recipe.padding)
+        margin = (recipe.shift, recipe.shift)
         padded = put(np.pad(images, ((0, 0), margin, margin, (0, 0))), device)
         versions = padded[None]
         if recipe.flip:
