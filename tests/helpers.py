@@ -1,7 +1,9 @@
+import resource
 import shutil
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -40,6 +42,17 @@ def wait_for(condition, seconds=120, pause=0.02):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(pause)
     return value
+
+
+@contextmanager
+def full_disk(room):
+    """No file of this process can grow past so many bytes."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def train_here(study, *arms):

@@ -9,7 +9,6 @@ import hashlib
 import io
 import itertools
 import json
-import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping
@@ -17,6 +16,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from bootlib import atomic
 from bootlib.analysis.manifests import FORMAT, Manifest
 from bootlib.messages import BootlibError
 
@@ -122,10 +122,10 @@ def write(
         for arm, summary in summaries.items():
             path = _summary_path(folder, arm, _checksum(summary))
             path.parent.mkdir(exist_ok=True)
-            _write_through(staging / path.name, summary)
+            atomic.write(staging / path.name, summary)
             (staging / path.name).replace(path)
         for name, content in files.items():
-            _write_through(staging / name, content)
+            atomic.write(staging / name, content)
         staging.rename(folder / INCOMING)
         _move_in(folder)
     except OSError as error:
@@ -159,13 +159,6 @@ def _listed_files(folder: Path, manifest: Manifest) -> set[Path]:
 def _summary_path(folder: Path, arm: str, checksum: str) -> Path:
     name = re.sub(r"[^A-Za-z0-9.]+", "-", f"{arm[:60]} {checksum}")
     return folder / SUMMARIES / f"{name}.safetensors"
-
-
-def _write_through(path: Path, content: bytes) -> None:
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _current(folder: Path, name: str) -> Path:

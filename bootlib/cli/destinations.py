@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from bootlib import atomic
 from bootlib.data import folders, sources
 from bootlib.data.table_files import PARQUET_SUFFIXES
 from bootlib.messages import BootlibError
@@ -44,6 +45,11 @@ def prepare(out: Path) -> None:
 
 def write(table: pd.DataFrame, out: Path) -> str:
     """In the format that the name says, or else as CSV. Returns the format."""
+    with atomic.replacing(out) as draft:
+        return _write(table, draft)
+
+
+def _write(table: pd.DataFrame, out: Path) -> str:
     if out.suffix.lower() in PARQUET_SUFFIXES:
         table.to_parquet(out, index=False)
         return "Parquet"

@@ -12,6 +12,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from bootlib import atomic
 from bootlib.jobs.hardware import ALLOCATOR, Hardware
 from bootlib.jobs.plan import Job, Plan, pack
 from bootlib.jobs.store import Store
@@ -99,7 +100,7 @@ def submit(plan: Plan, resources: Resources) -> int:
         members = [member for member in plan.missing() if member.key not in jobs]
         members.sort(key=lambda member: -member.steps)
         plan_file = logs / f"{plan.all_members()[0].key}.plan"
-        _write(plan_file, pack(plan))
+        atomic.write(plan_file, pack(plan), is_locked=True)
         for start in range(0, len(members), ARRAY_LIMIT):
             array = members[start : start + ARRAY_LIMIT]
             tasks = [Task(member, plan_file, hardware) for member in array]
@@ -111,7 +112,7 @@ def submit(plan: Plan, resources: Resources) -> int:
                 ) from None
             for member, job in zip(array, sent, strict=True):
                 jobs[member.key] = job.job_id
-            _write(logs / "jobs.json", json.dumps(jobs).encode())
+            atomic.write(logs / "jobs.json", json.dumps(jobs).encode(), is_locked=True)
     return len(members)
 
 
@@ -132,9 +133,3 @@ def _executor(logs: Path, resources: Resources) -> Any:
         additional_parameters={"requeue": True},
     )
     return executor
-
-
-def _write(path: Path, content: bytes) -> None:
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(content)
-    partial.replace(path)

@@ -9,8 +9,6 @@ locks/KEY.lock               held by the process that trains the member
 import copy
 import hashlib
 import json
-import os
-import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,7 +20,7 @@ from filelock import BaseFileLock, FileLock
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from bootlib import metrics
+from bootlib import atomic, metrics
 from bootlib.data.sources import home
 from bootlib.learners.interface import Arrays, Fit
 from bootlib.members import Record
@@ -118,7 +116,7 @@ class Store:
             for folder in ("members", "checkpoints", "locks"):
                 (self.root / folder).mkdir(parents=True, exist_ok=True)
             marker = json.dumps({"format": FORMAT}).encode()
-            _replace(self.root / "format.json", marker, writer=uuid.uuid4().hex)
+            atomic.write(self.root / "format.json", marker)
 
     def lock(self, key: str) -> BaseFileLock:
         """An operating-system lock, so it ends with the process that holds it."""
@@ -206,7 +204,7 @@ class Store:
         arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
         header = {"record": text, "sha256": _checksum(text, arrays)}
         with self._writing():
-            _replace(path, save(arrays, header))
+            atomic.write(path, save(arrays, header), is_locked=True)
 
     def _read(self, path: Path) -> tuple[Any, Arrays]:
         with _reading(path), safe_open(path, "numpy") as file:
@@ -246,20 +244,6 @@ def _reading(path: Path) -> Iterator[None]:
         raise DamagedFile(path) from None
     except OSError as error:
         raise BootlibError(f"Cannot read {path} ({error}). Check its permissions.") from None
-
-
-def _replace(path: Path, content: bytes, writer: str = "") -> None:
-    """Write atomically."""
-    # A fixed name under a lock, so that the next writer clears up after a killed one.
-    partial = path.with_suffix(f".{writer}partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _checksum(record: str, arrays: Arrays) -> str:

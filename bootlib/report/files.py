@@ -8,10 +8,10 @@ import hashlib
 import json
 import os
 import re
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from bootlib import atomic
 from bootlib.messages import BootlibError, some
 
 PAGE = "index.html"
@@ -45,33 +45,31 @@ def refuse_foreign(folder: Path, names: Iterable[str]) -> None:
 
 
 def replace(folder: Path, contents: dict[str, bytes]) -> None:
-    """Whenever this is cut short, each file that it leaves is known as ours."""
+    """Whenever this is cut short, each file that it leaves is whole, and known as ours."""
     refuse_foreign(folder, contents)
-    for name in _ours(folder):
-        (folder / name).unlink()
-    checksums = {name: _checksum(content) for name, content in contents.items()}
-    _write(folder / CHECKSUMS, json.dumps({"checksums": checksums}, indent=2).encode() + b"\n")
+    old = {name: _checksum(_read(folder / name)) for name in _ours(folder) if name != CHECKSUMS}
+    new = {name: _checksum(content) for name, content in contents.items()}
+    _vouch(folder, checksums=new, replaced=old)
     for name, content in contents.items():
-        _write(folder / name, content)
+        atomic.write(folder / name, content)
+    for name in old.keys() - new.keys():
+        (folder / name).unlink()
+    _vouch(folder, checksums=new)
 
 
-def _write(path: Path, content: bytes) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as staging:
-        whole = Path(staging) / path.name
-        whole.write_bytes(content)
-        whole.replace(path)
+def _vouch(folder: Path, **lists: dict[str, str]) -> None:
+    atomic.write(folder / CHECKSUMS, json.dumps(lists, indent=2).encode() + b"\n")
 
 
 def _ours(folder: Path) -> list[str]:
-    """In an order to remove them in: the file that vouches for others comes after them."""
     try:
-        checksums = json.loads(_read(folder / CHECKSUMS))["checksums"]
-    except (ValueError, KeyError, TypeError):
+        lists = json.loads(_read(folder / CHECKSUMS))
+        vouched = [*lists["checksums"].items(), *lists.get("replaced", {}).items()]
+    except (ValueError, KeyError, TypeError, AttributeError):
         return _of_a_release(folder)
     paths = [folder / PAGE, *folder.glob("figures/*"), folder / ANSWER, folder / VERDICTS]
     names = [path.relative_to(folder).as_posix() for path in paths]
-    listed = [name for name in names if name in checksums]
-    unchanged = [name for name in listed if _checksum(_read(folder / name)) == checksums[name]]
+    unchanged = [name for name in names if (name, _checksum(_read(folder / name))) in vouched]
     return [*unchanged, CHECKSUMS]
 
 

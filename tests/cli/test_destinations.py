@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from helpers import houses, trained_here, write_folder
+from helpers import full_disk, houses, trained_here, write_folder
 
 from bootlib import Arm, BootlibError, Results, cli
 from bootlib.cli import destinations
@@ -84,6 +84,16 @@ def test_predictions_are_written_as_their_name_says(name, read):
     for out in ("o.csv", name):
         assert cli.main(["predict", "--dataset", "houses.csv", *STUDY, "--out", out]) == 0
     pd.testing.assert_frame_equal(read(name), pd.read_csv("o.csv"))
+
+
+@pytest.mark.parametrize("out", ["o.csv", "o.csv.gz", "o.parquet", "o.xlsx"])
+def test_a_full_disk_leaves_the_old_predictions(out, tmp_path, capsys):
+    (tmp_path / out).write_text("old")
+    before = files(tmp_path)
+    with full_disk(100):
+        assert cli.main(["predict", "--dataset", "houses.csv", *STUDY, "--out", out]) == 1
+    assert out in capsys.readouterr().err.splitlines()[-1]
+    assert files(tmp_path) == before
 
 
 def test_a_save_keeps_a_copy_of_a_table_that_the_user_edited(study, tmp_path):

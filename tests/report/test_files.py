@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT
 
-from bootlib import BootlibError, Results, report
+from bootlib import BootlibError, Results, atomic, report
 from bootlib.report import files, page
 
 RELEASE = ROOT / "tests/release/1fd3688"
@@ -82,10 +82,10 @@ def test_a_rewrite_removes_the_old_files_and_none_of_the_users(tmp_path):
     assert found == users | {"index.html": b"new"}
 
 
-@pytest.mark.parametrize("written", range(len(CONTENTS) + 1))
-def test_a_report_that_was_cut_short_can_be_rewritten(written, tmp_path, monkeypatch):
+@pytest.mark.parametrize("written", range(len(CONTENTS) + 2))
+def test_a_report_that_was_cut_short_is_whole_and_can_be_rewritten(written, tmp_path, monkeypatch):
     write(tmp_path, dict.fromkeys(CONTENTS, b"old"))
-    allowed, write_one = iter(range(written)), files._write
+    allowed, write_one = iter(range(written)), atomic.write
 
     def until_interrupted(path, content):
         if next(allowed, None) is None:
@@ -93,8 +93,9 @@ def test_a_report_that_was_cut_short_can_be_rewritten(written, tmp_path, monkeyp
         write_one(path, content)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(files, "_write", until_interrupted)
+        patch.setattr(atomic, "write", until_interrupted)
         write(tmp_path, CONTENTS)
+    assert all(held(tmp_path)[name] in (b"old", new) for name, new in CONTENTS.items())
     write(tmp_path, CONTENTS)
     assert held(tmp_path).items() > CONTENTS.items()
 
