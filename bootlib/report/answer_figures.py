@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from bootlib.members import DEEP
-from bootlib.report import canvas
+from bootlib.report import canvas, plots
 from bootlib.report.standings import Standings
 
 
@@ -31,13 +31,9 @@ def differences(standings: Standings) -> Figure:
 
 def sizes(standings: Standings) -> Figure:
     arms = [DEEP, *standings.judged]
-    members = range(1, standings.results.members + 1)
     figure, ((ax,),) = canvas.panels(1, 1, height=3.2 + 0.2 * math.ceil(len(arms) / 2))
-    for arm, style in canvas.styles(arms).items():
-        scores = [standings.score(arm, size) for size in members]
-        ax.plot(members, scores, markersize=4, **style)
+    plots.scores(ax, standings.results, standings.criterion.name, canvas.styles(arms))
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    ax.set(xlabel="Members", ylabel=canvas.label(standings.criterion.name))
     names = [standings.name(arm) for arm in arms]
     legend = figure.legend(
         ax.lines, names, loc="outside upper center", ncols=2, frameon=False, fontsize=9

@@ -33,18 +33,23 @@ def boxes(ax: Axes, results: Results, metric: str, arms: Sequence[Arm]) -> None:
     ax.set(xlabel="Unique fraction", ylabel=label(metric))
 
 
+def scores(ax: Axes, results: Results, metric: str, styles: dict[Arm, dict[str, Any]]) -> None:
+    """The metric against the number of members, with a line in each arm's style."""
+    for arm, style in styles.items():
+        rows = results.rows("ensembles", arm, metric=metric)
+        ax.plot(rows["size"], unit(metric) * rows.value, **{"markersize": 4} | style)
+    _count_members(ax, label(metric))
+
+
 def by_size(
     ax: Axes, results: Results, metric: str, arms: Sequence[Arm], floors: Sequence[Arm] = ()
 ) -> None:
-    """The metric against the number of members, for these arms and the deep ensemble.
+    """Those lines in the paper's styles, for these arms and the deep ensemble.
 
     The arms in `floors` also get the error that they would have if perfectly calibrated.
     There are no bands, which would mostly show the test set's noise that the arms share.
     """
-    for arm in [*arms, DEEP]:
-        rows = results.rows("ensembles", arm, metric=metric)
-        ax.plot(rows["size"], unit(metric) * rows.value, **_line(arm))
-    _count_members(ax, label(metric))
+    scores(ax, results, metric, {arm: _line(arm) for arm in [*arms, DEEP]})
     if metric == "gap":
         canvas.zero(ax)
     if metric not in CALIBRATION_TERMS:
