@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from bootlib.analysis.results import Results
+from bootlib.data.read import read_table
 from bootlib.ensemble import Ensemble
 from bootlib.members import VERSION, Arm
 from bootlib.messages import BootlibError
@@ -20,6 +21,7 @@ __all__ = [
     "EnsembleRegressor",
     "Results",
     "Study",
+    "read_table",
 ]
 
 
