@@ -19,10 +19,17 @@ def command(verb: str, options: Mapping[str, Any]) -> str:
         elif isinstance(value, pd.DataFrame):
             words += [f"--{flag}", "your table"]
         elif isinstance(value, Iterable) and not isinstance(value, str):
-            words += [f"--{flag}", *map(str, value)]
+            words += _with_values(flag, [str(each) for each in value])
         else:
-            words += [f"--{flag}", str(value)]
+            words += _with_values(flag, [str(value)])
     return shlex.join(words)
+
+
+def _with_values(flag: str, values: list[str]) -> list[str]:
+    """On its own, a value like -x would be taken for a flag, and && for the command's end."""
+    if any(value.startswith(("-", "&&")) for value in values):
+        return [f"--{flag}={value}" for value in values]
+    return [f"--{flag}", *values]
 
 
 def arms(scheme: Iterable[Any], fraction: Iterable[Any], budget: Iterable[Any]) -> list[Arm]:

@@ -423,8 +423,8 @@ class Study:
     def _facts(self, plans: list[Plan]) -> dict[str, Any]:
         """What a report says beside the tables."""
         tested = ((arm, pooling.predictions(plans, arm, "test")) for arm in plans[0].arms)
-        found = facts.of(self.data, tested, self.model.estimator)
-        return found | refit.facts(self._given, self.whole, self.recipe, self.options)
+        found = facts.of(self.data, tested, self.model.estimator, self.recipe.variance)
+        return found | refit.facts(self._given, self.data, self.recipe, self.options)
 
     def _provenance(self, plans: list[Plan]) -> manifests.Manifest:
         arms = plans[0].arms

@@ -167,7 +167,7 @@ def evaluate(args: Namespace) -> None:
 
 def report(args: Namespace) -> None:
     """Train what is missing, and write an HTML report that says whether to bag."""
-    from bootlib.report import criteria, page
+    from bootlib.report import page
 
     study = chosen.study(args)
     inputs.count("members", study.members, least=2)
@@ -175,7 +175,7 @@ def report(args: Namespace) -> None:
     destinations.spare_inputs(args, folder.glob("tables/*.csv"))
     destinations.keep_out_of_the_images(args, folder)
     # Before the training, not after it.
-    criteria.check(args.metric, len(study.data.classes), study.recipe.variance)
+    answer.check(args.metric, study.data, study.recipe.variance)
     page.prepare(folder, study.data.name)
     made = study.run(*chosen.arms(args, study))
     path = page.write(made, folder, args.metric)

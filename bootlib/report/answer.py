@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass, replace
 
 from bootlib.analysis.results import Results
+from bootlib.data.dataset import Dataset
 from bootlib.members import DEEP, Arm
-from bootlib.messages import listed
+from bootlib.messages import BootlibError, listed
 from bootlib.report import comparisons, criteria, facts, rules
 from bootlib.report.standings import LONGER, Standings
 from bootlib.report.wording import rounded
@@ -24,6 +25,21 @@ class Answer:
         return f"{self.verdict}: {self.reason} {self.advice}".rstrip()
 
 
+def check(metric: str | None, data: Dataset, has_variance: bool) -> None:
+    """Refuse a metric that a study will not have, before it trains."""
+    if metric is None:
+        return
+    criterion = criteria.named(metric, len(data.classes), has_variance)
+    if criterion.name not in facts.guessing(data, has_variance):
+        counts = [
+            f"{(data.test.y == n).sum():,} of “{name}”" for n, name in enumerate(data.classes)
+        ]
+        raise BootlibError(
+            f"The test {data.noun}s cannot give {criterion.phrase}, which needs at least 2 of each "
+            f"class: there are {listed(counts)}. Test on more {data.noun}s, or try --metric brier."
+        )
+
+
 def decide(results: Results, metric: str | None = None) -> Answer:
     """By the metric, or else by accuracy or RMSE."""
     standings = Standings(results, criteria.chosen(results, metric))
@@ -37,6 +53,24 @@ def decide(results: Results, metric: str | None = None) -> Answer:
         return Answer(NO_ANSWER, "an interval needs at least 2 independent test examples.")
     answer = _by_one_metric(standings)
     return replace(answer, reason=" ".join([answer.reason, *_dissent(standings, answer.verdict)]))
+
+
+def recommended(standings: Standings) -> tuple[Arm, str]:
+    """The headline's arm if the headline shows that it wins, or else the plain one; and why."""
+    lead, plain = standings.lead, standings.subject(DEEP)
+    change = standings.changes.get(lead)
+    if change is None or math.isnan(change.low):
+        return DEEP, "These tables do not show whether bagging helps."
+    if change.least_gain > 0:
+        arm, grounds = lead, f"it is better than {plain}"
+        if comparisons.step_ratio(standings.results, lead) > LONGER:
+            grounds += ", though that may come from training longer"
+    else:
+        arm, grounds = DEEP, f"bagging is not shown to help{_proviso(standings)}"
+    grounds = f"By {standings.criterion.phrase}, {grounds}."
+    if not standings.beats_guessing(arm):
+        grounds += " This ensemble is not shown to beat always guessing, so do not rely on it."
+    return arm, grounds
 
 
 def margin(results: Results, metric: str | None = None) -> float:
@@ -56,7 +90,7 @@ def _by_one_metric(standings: Standings) -> Answer:
     change, effect = standings.changes[arm], _effect(standings)
     ratio = comparisons.step_ratio(results, arm)
     settle = "--budget steps would settle it"
-    proviso = " without training longer" if standings.left_out else ""
+    proviso = _proviso(standings)
 
     if change.least_gain > 0:
         if not standings.beats_guessing(arm):
@@ -77,6 +111,10 @@ def _by_one_metric(standings: Standings) -> Answer:
         limit = standings.amount(matters).removeprefix("+")
         return Answer(DO_NOT_BAG, f"{effect}, and a gain of {limit}{proviso} is ruled out.")
     return Answer(TOO_CLOSE, f"{effect}.", _try_folds(results))
+
+
+def _proviso(standings: Standings) -> str:
+    return " without training longer" if standings.left_out else ""
 
 
 def _effect(standings: Standings) -> str:
@@ -139,9 +177,10 @@ def _dissent(standings: Standings, verdict: str) -> list[str]:
             scores.setdefault((other.lead, "better"), []).append(criterion)
         elif verdict in (BAG, TOO_CLOSE) and other.changes[standings.lead].most_gain < 0:
             scores.setdefault((standings.lead, "worse"), []).append(criterion)
+    # The last is never NLL if another will do, since one probability of 0 swamps NLL.
     return [
         f"By {listed(each.phrase for each in by)}, though, {standings.subject(arm)} is clearly "
-        f"{side}: see --metric {by[0].name}."
+        f"{side}: see --metric {by[-1].name}."
         for (arm, side), by in scores.items()
     ]
 

@@ -29,11 +29,9 @@ CRITERIA = {
 OTHER_NAMES = {"rocauc": "auc", "auroc": "auc", "logloss": "nll", "brierscore": "brier"}
 
 
-def check(metric: str | None, classes: int, has_variance: bool) -> None:
-    """Refuse a metric that a study will not have, before it trains. Regression has no classes."""
-    if metric is None:
-        return
-    name = _name(metric)
+def named(metric: str, classes: int, has_variance: bool) -> Criterion:
+    """If it applies to such a study. Regression has no classes."""
+    name = inputs.choice("metric", OTHER_NAMES.get(inputs.plain(metric), metric), CRITERIA)
     if classes:
         available = ["accuracy", "nll", "brier", *(["auc"] if classes == 2 else [])]
         cause = f"the target has {classes} classes"
@@ -49,14 +47,14 @@ def check(metric: str | None, classes: int, has_variance: bool) -> None:
         raise BootlibError(
             f"The metric {name} does not apply: {cause}. Choose from {', '.join(available)}."
         )
+    return CRITERIA[name]
 
 
 def chosen(results: Results, metric: str | None = None) -> Criterion:
     if metric is None:
         return CRITERIA[results.main_metric]
     about = results.manifest
-    check(metric, about["classes"], about["recipe"].get("variance", False))
-    criterion = CRITERIA[_name(metric)]
+    criterion = named(metric, about["classes"], about["recipe"].get("variance", False))
     if criterion not in held(results):
         raise BootlibError(
             f"These tables have no {criterion.phrase}. It needs at least 2 test {results.noun}s of "
@@ -68,7 +66,3 @@ def chosen(results: Results, metric: str | None = None) -> Criterion:
 def held(results: Results) -> list[Criterion]:
     names = set(results["ensembles"].metric)
     return [criterion for criterion in CRITERIA.values() if criterion.name in names]
-
-
-def _name(metric: str) -> str:
-    return inputs.choice("metric", OTHER_NAMES.get(inputs.plain(metric), metric), CRITERIA)

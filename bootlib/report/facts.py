@@ -19,31 +19,50 @@ from bootlib.report.criteria import CRITERIA
 Facts = dict[str, Any]
 
 
-def of(data: Dataset, predictions: Iterable[tuple[Arm, np.ndarray]], estimator: Any) -> Facts:
+def of(
+    data: Dataset, predictions: Iterable[tuple[Arm, np.ndarray]], estimator: Any, has_variance: bool
+) -> Facts:
     """`predictions` gives each arm's on the test set. A network's `estimator` is None."""
-    tested = data.test
-    found: Facts = {"arms": {}}
+    found = _of_the_columns(data)
     if estimator is not None:
         found["estimator"] = " ".join(repr(estimator).split())
     if data.classes:
-        guess = np.bincount(data.train.y, minlength=len(data.classes)) / len(data.train)
         found["class_names"] = [str(label) for label in data.classes]
-        found["class_counts"] = np.bincount(tested.y, minlength=len(data.classes)).tolist()
-        found["commonest_class"] = found["class_names"][guess.argmax()]
-    else:
-        guess = np.array([data.train.y.mean(), data.train.y.var()])
+        found["class_counts"] = np.bincount(data.test.y, minlength=len(data.classes)).tolist()
+        found["commonest_class"] = found["class_names"][np.bincount(data.train.y).argmax()]
 
-    guessed: compare.Estimates = {}
+    guessed = guessing(data, has_variance)
+    found["guessing"] = {name: estimate.value for name, estimate in guessed.items()}
+    found["arms"] = {}
     for arm, own in predictions:
-        if not guessed:
-            outputs = guess[: own.shape[2]]  # a variance only if the members predict one
-            # Two members that agree, since an interval needs two.
-            guessed = _scores("guess", np.tile(outputs, (2, len(tested), 1)), tested)
-        scores = _scores(arm, own, tested)
+        scores = _scores(arm, own, data.test)
         names = [name for name in CRITERIA if name in scores]
         beaten = [name for name in names if _beats(name, scores[name], guessed[name])]
         found["arms"][str(arm)] = {"beats_guessing": beaten}
-    found["guessing"] = {name: estimate.value for name, estimate in guessed.items()}
+    return found
+
+
+def guessing(data: Dataset, has_variance: bool) -> compare.Estimates:
+    """What one prediction for all scores, by each metric that the test set can give."""
+    y = data.train.y
+    if data.classes:
+        guess = np.bincount(y, minlength=len(data.classes)) / len(y)
+    else:
+        guess = np.array([y.mean(), y.var()] if has_variance else [y.mean()])
+    # Two members that agree, since an interval needs two.
+    return _scores("guess", np.tile(guess, (2, len(data.test), 1)), data.test)
+
+
+def _of_the_columns(data: Dataset) -> Facts:
+    if not data.is_table:
+        return {}
+    options = data.schema.options
+    found: Facts = {"dropped": [str(name) for name in options.drop]}
+    if data.test.groups is not None and data.train.groups is not None:
+        found["has_groups"] = True
+        found["group"] = str(options.group)
+        found["groups"] = len(np.union1d(data.train.groups, data.test.groups))
+        found["test_groups"] = len(np.unique(data.test.groups))
     return found
 
 

@@ -102,8 +102,7 @@ def _render(
     standings: Standings, pictures: dict[str, str], verdicts: str, own_doubts: list[str]
 ) -> str:
     results = standings.results
-    decided = answer.decide(results, standings.criterion.name)
-    recommended = standings.lead if decided.verdict == answer.BAG else DEEP
+    recommended, grounds = answer.recommended(standings)
     return _template().render(
         results=results,
         facts=facts.held(results),
@@ -111,13 +110,14 @@ def _render(
         describe=descriptions,
         plain=standings.subject(DEEP),
         metric=METRICS[standings.criterion.name],
-        answer=decided,
+        answer=answer.decide(results, standings.criterion.name),
         why=answer.why(standings),
         doubts=[*results.manifest.get("warnings", []), *own_doubts],
         pictures=pictures,
         verdicts=verdicts,
         of_the_paper=[title for title in PAPER_FIGURES if title in pictures],
         recommended=standings.subject(recommended),
+        grounds=grounds,
         lines=refit.lines(results, recommended),
     )
 

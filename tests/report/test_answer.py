@@ -143,12 +143,54 @@ def test_a_tie_between_guesses_is_no_answer():
 )
 def test_a_metric_that_does_not_apply_is_refused_with_its_cause(metric, classes, variance, cause):
     with pytest.raises(BootlibError, match=cause):
-        criteria.check(metric, classes, variance)
+        criteria.named(metric, classes, variance)
 
 
 def test_tables_without_the_metric_are_refused():
     with pytest.raises(BootlibError, match="no ROC AUC"):
         answer.decide(made_up({CLASSIC: 0}), "auc")
+
+
+ALL_GUESS = guessing({Arm(): [], CLASSIC: []})
+UNRELIABLE = " This ensemble is not shown to beat always guessing, so do not rely on it."
+BETTER = "By accuracy, it is better than the plain ensemble"
+NO_HELP = "By accuracy, bagging is not shown to help"
+
+
+@pytest.mark.parametrize(
+    ("results", "verdict", "arm", "grounds"),
+    [
+        (made_up({CLASSIC: 0.03}), "Bag", CLASSIC, f"{BETTER}."),
+        (made_up({CLASSIC: -0.03, NEAR: 0.02}), "Bag", NEAR, f"{BETTER}."),
+        (made_up({CLASSIC: -0.03}), "Do not bag", Arm(), f"{NO_HELP}."),
+        (
+            made_up({CLASSIC: -0.03, LONG: 0.05}),
+            "Do not bag",
+            Arm(),
+            f"{NO_HELP} without training longer.",
+        ),
+        (made_up({CLASSIC: 0.005}, se=0.02), "Too close to call", Arm(), f"{NO_HELP}."),
+        (made_up({SHORT: -0.05}), "Too close to call", Arm(), f"{NO_HELP}."),
+        (
+            made_up({LONG: 0.05}),
+            "Too close to call",
+            LONG,
+            f"{BETTER}, though that may come from training longer.",
+        ),
+        (made_up({CLASSIC: 0.03}, facts=ALL_GUESS), "No answer", CLASSIC, f"{BETTER}.{UNRELIABLE}"),
+        (made_up({CLASSIC: 0}, facts=ALL_GUESS), "No answer", Arm(), f"{NO_HELP}.{UNRELIABLE}"),
+        (made_up({}), "No answer", Arm(), "These tables do not show whether bagging helps."),
+        (
+            made_up({CLASSIC: 0.03}, se=float("nan")),
+            "No answer",
+            Arm(),
+            "These tables do not show whether bagging helps.",
+        ),
+    ],
+)
+def test_the_ending_agrees_with_every_answer(results, verdict, arm, grounds):
+    assert answer.decide(results).verdict == verdict
+    assert answer.recommended(Standings(results, criteria.chosen(results))) == (arm, grounds)
 
 
 def test_the_reason_splits_the_change_into_a_cost_and_a_gain():

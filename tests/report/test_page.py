@@ -7,11 +7,12 @@ import pytest
 from bs4 import BeautifulSoup
 from helpers import ROOT, houses, toy_arrays, train_here, train_plan, trained_here
 from scipy import stats
+from sklearn.datasets import load_diabetes
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import accuracy_score, log_loss, roc_auc_score
 from sklearn.tree import DecisionTreeRegressor
 
-from bootlib import Arm, Results, Study, report
+from bootlib import Arm, Results, Study, cli, report
 from bootlib.report import answer, answer_figures, canvas, criteria, descriptions, doubts
 from bootlib.report.standings import Standings
 from bootlib.sampling import Sample
@@ -132,6 +133,34 @@ def test_random_labels_give_no_answer():
     assert standings_of(results).changes[CLASSIC].low > 0  # bagging learns to say no
     for metric in ("accuracy", "auc", "brier", "nll"):
         assert answer.decide(results, metric).verdict == "No answer"
+
+
+def test_a_win_that_is_no_better_than_guessing_ends_with_the_winner(tmp_path):
+    table = load_diabetes(as_frame=True, scaled=False).frame
+    _, results = studied(table, target="age", model="tree", arms=[CLASSIC])
+    page = written(results, tmp_path)
+    assert page.select_one(".answer").text.startswith("No answer: the classic bootstrap lowers")
+    assert page.find_all("h2")[-1].text == "Fit the classic bootstrap"
+    assert "is not shown to beat always guessing" in page.select_one("#grounds").text
+    assert "scheme='bootstrap'" in page.pre.text and "not shown to help" not in page.text
+
+
+def test_a_report_names_the_groups_and_the_dropped_columns(tmp_path):
+    table = houses().assign(street=np.arange(120) // 4).rename(columns={"age": "<i>"})
+    options = {"target": "price", "group": "street", "drop": ["<i>", "town"], "model": "tree"}
+    _, results = studied(table, members=2, arms=[CLASSIC], **options)
+    page = written(results, tmp_path)
+    assert "street puts them in 30 groups, which are resampled whole; 6 were tested." in page.text
+    assert "Dropped from the features: <i>, town." in page.text and not page.find("i")
+
+
+def test_a_metric_that_the_test_rows_cannot_give_is_refused_before_training(tmp_path, capsys):
+    rare_events(125, 2).to_csv(path := tmp_path / "events.csv", index=False)
+    words = ["--dataset", path, "--target", "event", "--model", "tree", "--metric", "auc"]
+    words += ["--store", tmp_path / "store", "--out", tmp_path / "report"]
+    assert cli.main(["report", *map(str, words)]) == 1
+    assert f"there are 1 of “{RARE}” and 24 of “no”" in capsys.readouterr().err
+    assert not list(tmp_path.glob("store/members/*"))
 
 
 def test_a_report_speaks_the_users_language(classes, numbers, tmp_path):

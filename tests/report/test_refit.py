@@ -1,6 +1,7 @@
 """The lines that end a report are run, and must fit the study's learner on the study's table."""
 
 import shlex
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ def in_the_users_folder(tmp_path, monkeypatch):
 
 def lines_for(dataset, arm=WINNER, **options):
     study = trained_here(dataset, arms=[Arm(), arm], **options)
-    return study, refit.lines(study.results(arm), arm)
+    return study, refit.lines(study.results(arm), arm)[0]
 
 
 def executed(lines, **names):
@@ -67,30 +68,55 @@ def test_the_lines_name_the_users_own_objects():
     assert len(np.unique(names["ensemble"].predict(names["x"]))) <= 4  # two stumps
 
 
-def with_a_title(path):
-    Path(path).write_text("Sales by house\n\n" + houses().to_csv(index=False))
-
-
-def with_a_town_that_pandas_takes_for_a_gap(path):
-    houses().replace("Ely", "None").to_csv(path, index=False)
-
-
-def plainly(path):
-    houses().assign(street=np.arange(120) // 4).to_csv(path, index=False)
+def test_the_lines_take_a_column_that_a_date_names():
+    table = houses().rename(columns={"age": pd.Timestamp(2024, 1, 31), "price": date(2024, 2, 29)})
+    named = {"target": date(2024, 2, 29), "drop": [pd.Timestamp(2024, 1, 31)]}
+    names = executed(lines_for(table, **TREES | named)[1], table=table)
+    assert list(names["x"]) == ["area", "rooms", "town"]
+    assert names["y"].tolist() == houses().price.tolist()
 
 
 @pytest.mark.parametrize(
-    ("write", "options"),
+    ("labels", "classes", "rows"),
     [
-        (with_a_title, {}),
-        (with_a_town_that_pandas_takes_for_a_gap, {}),
-        (plainly, {"group": "street"}),
-        (plainly, {"train_size": 50}),
-        (plainly, {"model": "mlp-4", "epochs": 1, "variance": True}),
+        (["yes", "no", " yes", "no "], ["no", "yes"], 120),
+        ([True, False] * 59 + [True, None], ["False", "True"], 119),
     ],
 )
-def test_the_command_is_given_where_an_estimator_would_fit_something_else(write, options, capsys):
-    write("my houses.csv")
+def test_the_lines_fit_the_studys_classes(labels, classes, rows):
+    table = houses().assign(price=labels * (120 // len(labels)))
+    Path("houses.csv").write_text("Sales by house\n\n" + table.to_csv(index=False))
+    study, lines = lines_for("houses.csv", **TREES)
+    names = executed(lines)
+    assert names["ensemble"].classes_.tolist() == list(study.data.classes)
+    assert list(map(str, study.data.classes)) == classes and len(names["y"]) == rows
+
+
+def test_the_plain_ensemble_of_a_grouped_table_does_not_learn_from_the_groups():
+    houses().assign(street=np.arange(120) // 4).to_csv("houses.csv", index=False)
+    names = executed(lines_for("houses.csv", Arm(), group="street", **TREES)[1])
+    assert list(names["x"]) == ["area", "rooms", "town", "age"]
+
+
+def test_printed_commands_run_whatever_the_names():
+    names = {"price": "-log p", "age": "--fraction", "rooms": "&&"}
+    houses().rename(columns=names).to_csv("-houses.csv", index=False)
+    options = {"target": "-log p", "drop": ["town", "--fraction", "&&"]}
+    study = trained_here("-houses.csv", arms=[Arm(), WINNER], **TREES | options)
+    results = study.results(WINNER)
+    _, lines = refit.lines(results, WINNER)
+    stored = set(study.store.keys())
+    assert cli.main(shlex.split(lines.text.replace("NEW", "./-houses.csv"))[1:]) == 0
+    assert cli.main([*shlex.split(results.manifest["command"])[1:], "--out", "tables"]) == 0
+    assert set(study.store.keys()) == stored
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"group": "street"}, {"train_size": 50}, {"model": "mlp-4", "epochs": 1, "variance": True}],
+)
+def test_the_command_is_given_where_an_estimator_would_fit_something_else(options):
+    houses().assign(street=np.arange(120) // 4).to_csv("my houses.csv", index=False)
     study, lines = lines_for("my houses.csv", **TREES | options)
     assert lines.language == "sh"
     program, *words = shlex.split(lines.text.replace("NEW", "'my houses.csv'"))
@@ -114,6 +140,6 @@ def test_the_command_names_one_arm_and_no_folds():
     results = trained_here("houses.csv", train_size=50, **TREES).results(Arm("bootstrap"))
     export = "bootlib export --dataset houses.csv --folds 5 --drop a b --fraction 0.7 0.8"
     results.manifest["command"] = f"{export} && {export} --scheme subsample"
-    assert refit.lines(results, Arm()).text == (
+    assert refit.lines(results, Arm())[0].text == (
         "bootlib predict NEW --dataset houses.csv --drop a b --fraction 1 --out predictions.csv"
     )
