@@ -3,7 +3,6 @@
 import hashlib
 import importlib.util
 import json
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
@@ -17,6 +16,7 @@ from PIL import Image
 from safetensors.numpy import load, save
 from tqdm import tqdm
 
+from bootlib import atomic
 from bootlib.data import pictures, splitting
 from bootlib.data.columns import NUMBERS
 from bootlib.data.dataset import Dataset, Split
@@ -128,9 +128,7 @@ class Backbone:
         content = save({"keys": as_numbers, "embeddings": embeddings})
         path = self.folder / self._checksum / f"{_short_hash(content)}.safetensors"
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{uuid.uuid4().hex}partial")
-        partial.write_bytes(content)
-        partial.replace(path)
+        atomic.write(path, content)
         self._known.update(zip(keys, embeddings, strict=True))
 
     @cached_property
@@ -173,7 +171,8 @@ class Backbone:
             )
         try:
             with torch.random.fork_rng(devices=[]):
-                torch.manual_seed(0)  # for any layer that the weights leave out
+                # For any layer that the weights leave out. torch.manual_seed would seed GPUs too.
+                torch.default_generator.manual_seed(0)
                 network: Any = timm.create_model(self.name, self.pretrained, num_classes=0)
         except Exception as error:  # the hub's client, its HTTP library and timm have their own
             cause = str(error).strip().partition("\n")[0]

@@ -28,6 +28,7 @@ class Split:
     groups: np.ndarray | None = None  # the user's, which are resampled whole
     own: Any = None  # a table's `x` with the user's names and types, for their estimator
     times: np.ndarray | None = None  # if the user named a column of them
+    folds: np.ndarray | None = None  # which fold tested each, if several folds' tests are pooled
 
     def __len__(self) -> int:
         return len(self.y)

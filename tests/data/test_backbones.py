@@ -160,3 +160,10 @@ def test_another_size_has_its_own_embeddings_and_reaches_a_worker(name, tmp_path
     expected = small.rows(images).own
     assert not np.allclose(large.rows(images).own, expected)
     assert np.array_equal(pickle.loads(pickle.dumps(small)).rows(images).own, expected)
+
+
+def test_the_users_random_numbers_are_left_alone(backbone, monkeypatch):
+    seeds, state = [], torch.get_rng_state()
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", seeds.append)
+    Study(toy_arrays(30), backbone=backbone, device="cpu")
+    assert not seeds and torch.equal(torch.get_rng_state(), state)
