@@ -1,10 +1,10 @@
 """Fetch a named data set that is not on disk."""
 
-import hashlib
 import http.client
 import pickle
 import socket
-import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -21,22 +21,19 @@ TABLE_URL = (
 
 
 def table(entry: catalogue.RegressionTable, missing: Path) -> None:
-    """It is written only if its checksum is right."""
+    """It is kept only if its checksum is right."""
+    from torch.hub import download_url_to_file
+
     url = TABLE_URL.format(entry.folder)
     try:
-        with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response:
-            content = response.read()
-        if hashlib.sha256(content).hexdigest() != entry.sha256:
-            raise OSError("its checksum differs")
-    except (OSError, http.client.HTTPException) as error:
+        missing.parent.mkdir(parents=True, exist_ok=True)
+        with _timeout():
+            download_url_to_file(url, str(missing), entry.sha256, progress=False)
+    except (OSError, RuntimeError, http.client.HTTPException) as error:
         raise BootlibError(
             f"{missing} is missing, and could not be downloaded ({error}). Save {url} under that "
             "name, or set BOOTLIB_DATA to its folder. The data set friedman needs no download."
         ) from None
-    missing.parent.mkdir(parents=True, exist_ok=True)
-    partial = missing.with_suffix(".partial")
-    partial.write_bytes(content)
-    partial.replace(missing)
 
 
 def images(entry: catalogue.Images, missing: Path) -> Reading:
@@ -44,11 +41,10 @@ def images(entry: catalogue.Images, missing: Path) -> Reading:
     from torchvision import datasets
 
     source = getattr(datasets, entry.torchvision)
-    timeout = socket.getdefaulttimeout()
-    socket.setdefaulttimeout(TIMEOUT_SECONDS)  # torchvision would hang behind a firewall
     try:
-        train = source(missing.parent, train=True, download=True)
-        test = source(missing.parent, train=False, download=True)
+        with _timeout():
+            train = source(missing.parent, train=True, download=True)
+            test = source(missing.parent, train=False, download=True)
     except (OSError, RuntimeError, EOFError, AssertionError, pickle.UnpicklingError) as error:
         cause = " ".join(str(error).split())[-150:]
         raise BootlibError(
@@ -57,9 +53,18 @@ def images(entry: catalogue.Images, missing: Path) -> Reading:
             f"in {missing.parent}, or set BOOTLIB_DATA to its folder. "
             "`-p dataset fashion_sample` (or `--dataset fashion_sample`) runs without one."
         ) from None
-    finally:
-        socket.setdefaulttimeout(timeout)
     return Reading(
         Given(np.asarray(train.data), np.asarray(train.targets), "x_train", "y_train"),
         Given(np.asarray(test.data), np.asarray(test.targets), "x_test", "y_test"),
     )
+
+
+@contextmanager
+def _timeout() -> Iterator[None]:
+    """torch sets none, and would hang behind a firewall."""
+    before = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(TIMEOUT_SECONDS)
+    try:
+        yield
+    finally:
+        socket.setdefaulttimeout(before)

@@ -130,9 +130,9 @@ def test_a_table_is_downloaded_only_if_its_checksum_is_right(server, monkeypatch
     monkeypatch.setitem(catalogue.TABLES, "yacht", entry)
     url, _ = server("yacht", content[:-9])
     monkeypatch.setattr(download, "TABLE_URL", url.replace("/yacht", "/{}"))
-    with pytest.raises(BootlibError, match="checksum differs"):
+    with pytest.raises(BootlibError, match="invalid hash"):
         sources.load("yacht")
-    assert not (tmp_path / "data/yacht.txt").exists()
+    assert not list((tmp_path / "data").iterdir())
 
     server("yacht", content)
     assert sorted(sources.load("Yacht").test.ids) == sorted(
