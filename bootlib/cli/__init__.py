@@ -1,10 +1,16 @@
 """The command line. Values stay text here, and are read where notebooks' parameters are."""
 
+import io
+import sys
+
 from bootlib.cli.arguments import parser
 from bootlib.messages import BootlibError, say
 
 
 def main(argv: list[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a locale's encoding may lack a label, or a minus
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     args = parser().parse_args(argv)
     try:
         args.run(args)

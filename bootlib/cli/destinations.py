@@ -1,5 +1,6 @@
 """The files that commands write, none of which may be one that they read."""
 
+import io
 import re
 from argparse import Namespace
 from collections.abc import Iterable
@@ -11,6 +12,8 @@ from bootlib import atomic
 from bootlib.data import folders, sources
 from bootlib.data.table_files import PARQUET_SUFFIXES
 from bootlib.messages import BootlibError
+
+WORKBOOK_ROWS = 2**20  # with the header
 
 
 def spare_inputs(args: Namespace, written: Iterable[Path]) -> None:
@@ -54,7 +57,7 @@ def _write(table: pd.DataFrame, out: Path) -> str:
         table.to_parquet(out, index=False)
         return "Parquet"
     if out.suffix.lower() == ".xlsx":
-        _write_workbook(table, out)
+        out.write_bytes(_workbook(table))
         return "a workbook"
     is_tabbed = ".tsv" in out.name.lower()
     separator = "\t" if is_tabbed else ","
@@ -62,13 +65,25 @@ def _write(table: pd.DataFrame, out: Path) -> str:
     return "TSV" if is_tabbed else "CSV"
 
 
-def _write_workbook(table: pd.DataFrame, out: Path) -> None:
-    with pd.ExcelWriter(out, engine="openpyxl") as writer:
-        table.to_excel(writer, index=False)
+def _workbook(table: pd.DataFrame) -> bytes:
+    if len(table) >= WORKBOOK_ROWS:
+        raise BootlibError(f"A workbook cannot hold {len(table):,} rows. Name a .csv or .parquet.")
+    content = io.BytesIO()
+    with pd.ExcelWriter(content, engine="openpyxl") as writer:
+        table.map(_escaped).rename(columns=_escaped).to_excel(writer, index=False)
         for row in writer.book.active.iter_rows():
             for cell in row:
                 if isinstance(cell.value, str):
                     cell.data_type = "s"  # or text that starts with = would be a formula
+    return content.getvalue()
+
+
+def _escaped(cell: object) -> object:
+    """As workbooks spell what XML cannot hold, and text that looks like that spelling."""
+    if not isinstance(cell, str):
+        return cell
+    unwritable = r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})"
+    return re.sub(unwritable, lambda match: f"_x{ord(match[0]):04X}_", cell)
 
 
 def _as_text(cell: object) -> object:

@@ -1,5 +1,8 @@
 """No command replaces an input, or a file that bootlib did not write."""
 
+import io
+import sys
+
 import pandas as pd
 import pytest
 from helpers import full_disk, houses, trained_here, write_folder
@@ -108,8 +111,22 @@ def test_a_save_keeps_a_copy_of_a_table_that_the_user_edited(study, tmp_path):
 
 
 def test_a_workbook_holds_labels_as_they_are_and_no_formula(tmp_path):
-    destinations.write(pd.DataFrame({"prediction": ["+ve", "=1+1"]}), tmp_path / "o.xlsx")
-    assert list(pd.read_excel(tmp_path / "o.xlsx").prediction) == ["+ve", "=1+1"]
+    labels = ["+ve", "=1+1", "bell\x07", "a\x0bb\r\nc", "_x0041_", "_x0041\x01"]
+    table = pd.DataFrame({"p(bell\x07)": labels})
+    destinations.write(table, tmp_path / "o.xlsx")
+    pd.testing.assert_frame_equal(pd.read_excel(tmp_path / "o.xlsx", engine="calamine"), table)
+
+
+def test_too_many_rows_for_a_workbook(tmp_path):
+    with pytest.raises(BootlibError, match="cannot hold 1,048,576 rows"):
+        destinations.write(pd.DataFrame({"prediction": range(2**20)}), tmp_path / "o.xlsx")
+
+
+def test_redirected_output_is_utf_8_in_any_locale(monkeypatch):
+    redirected = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    monkeypatch.setattr(sys, "stdout", redirected)
+    assert cli.main(["predict", "--dataset", "houses.csv", *STUDY, "--out", "\N{MINUS SIGN}"]) == 0
+    assert redirected.buffer.getvalue().decode().endswith("to \N{MINUS SIGN}\n")
 
 
 @pytest.mark.parametrize("out", ["photos/train", "photos/train/report"])
