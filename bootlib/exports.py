@@ -16,7 +16,6 @@ from bootlib.members import Arm
 from bootlib.messages import BootlibError, say, warn
 from bootlib.study import Study
 
-LOCK = ".lock"
 TOLERANCE = 1e-4  # of a score: tables keep six digits, and processors round differently
 
 
@@ -26,6 +25,7 @@ def folder_of(study: Study, out: str | Path) -> Path:
 
 def held(study: Study, folder: Path) -> Results:
     """The study's tables in the folder, which may be none. Another study's are an error."""
+    disk.finish_saving(folder)
     disk.refuse_foreign(folder, REPLICATION)
     if not disk.exists(folder):
         return Results(study.manifest(), {})
@@ -63,7 +63,7 @@ def add(study: Study, new: Results, folder: Path) -> Results:
     """Save a chapter's tables or some arms, and keep every arm that the folder has."""
     disk.refuse_foreign(folder, new.tables)
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / LOCK):
+    with FileLock(folder / disk.LOCK):
         before = _readable(study, new, folder)
         if cause := join.obstacle(before, new) or _other_estimator(study, before):
             # With the same arms or more, it is the same command run again, so it may replace them.

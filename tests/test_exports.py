@@ -13,6 +13,7 @@ from helpers import SMOKE, houses, train_plan
 
 from bootlib import Arm, BootlibError, Results, Study, claims, cli, exports, metrics, report
 from bootlib.analysis import arm_summary, scoring, tables
+from bootlib.analysis import folder as disk
 from bootlib.jobs import launch, store
 from bootlib.report.claims import CLAUSES
 
@@ -54,7 +55,7 @@ def exported(out="out"):
 
 
 def contents(folder):
-    files = [path for path in folder.rglob("*") if path.is_file() and path.name != exports.LOCK]
+    files = [path for path in folder.rglob("*") if path.is_file() and path.name != ".lock"]
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
@@ -321,6 +322,32 @@ def test_a_damaged_summary_is_refused_and_an_absent_one_is_not(bootlib, tmp_path
     assert contents(tmp_path / "out") == before
     path.unlink()
     assert list(exported().summaries) == [str(SEVEN)]
+
+
+@pytest.mark.parametrize("verb", ["study", "status", "export"])
+def test_the_next_command_finishes_a_killed_save(bootlib, verb, tmp_path, monkeypatch):
+    def killed_before_the_move(folder):
+        if (folder / disk.INCOMING).exists():
+            raise KeyboardInterrupt
+
+    assert bootlib("study --scheme full --out out") == 0
+    with monkeypatch.context() as patch:
+        patch.setattr(disk, "_move_in", killed_before_the_move)
+        assert bootlib("study --fraction 0.7 --out out") == 130
+    visible = tmp_path / "out/laptop/houses.csv/members.csv"
+    assert set(pd.read_csv(visible).fraction) == {1}
+    assert bootlib(f"{verb} --fraction 0.7 --out out") == 0
+    assert set(pd.read_csv(visible).fraction) == {1, 0.7}
+
+
+@pytest.mark.parametrize("fraction", [0.9999999, 0.6320001, 0.1 + 0.2, 2 / 3])
+def test_a_fraction_keeps_every_digit(bootlib, fraction):
+    arm = Arm("bootstrap", fraction, "steps")
+    assert bootlib(f"train --fraction {fraction} --budget steps") == 0
+    assert bootlib(f"export --fraction {fraction} --out out") == 0
+    assert exported().arms == [arm]  # or the next command would never end
+    assert bootlib(f"study --fraction {fraction} --out out") == 0
+    assert exported().arms == [DEEP, arm]
 
 
 def test_a_chapter_leaves_the_summaries_in_place(bootlib, tmp_path):

@@ -15,6 +15,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
+from filelock import FileLock
 
 from bootlib import atomic
 from bootlib.analysis.manifests import FORMAT, Manifest
@@ -24,6 +25,7 @@ MANIFEST = "manifest.json"
 WRITING = ".writing"
 INCOMING = ".incoming"
 SUMMARIES = "summaries"
+LOCK = ".lock"
 
 
 def exists(folder: Path, table: str | None = None) -> bool:
@@ -58,9 +60,14 @@ def read_text(folder: Path, manifest: Manifest, table: str) -> str:
 def read_table(folder: Path, manifest: Manifest, table: str) -> pd.DataFrame:
     text = read_text(folder, manifest, table)
     try:
-        return pd.read_csv(io.StringIO(text), dtype={"key": str})
+        return pd.read_csv(io.StringIO(text), dtype={"key": str}, converters={"fraction": _exact})
     except ValueError as error:
         raise unreadable(folder, error) from None
+
+
+def _exact(text: str) -> float:
+    """pandas' own parser can miss the last digit."""
+    return float(text or "nan")
 
 
 def read_summaries(folder: Path, manifest: Manifest) -> dict[str, bytes]:
@@ -100,6 +107,10 @@ def unreadable(folder: Path, cause: object) -> BootlibError:
 
 
 def as_text(table: pd.DataFrame) -> str:
+    """Numbers keep six digits. A fraction keeps all, since it says which arm a row is of."""
+    if "fraction" in table:
+        exact = table.fraction.map(lambda each: str(each).removesuffix(".0"), na_action="ignore")
+        table = table.assign(fraction=exact)
     return table.to_csv(index=False, float_format="%.6g", lineterminator="\n")
 
 
@@ -134,6 +145,13 @@ def write(
             f"Cannot write the tables to {folder}: {error.strerror}. The folder still holds a "
             "whole set, if it had one."
         ) from None
+
+
+def finish_saving(folder: Path) -> None:
+    """After a kill, the files that other programs see are stale until the new set is moved in."""
+    if (folder / INCOMING).exists():
+        with FileLock(folder / LOCK):  # its writer may be alive
+            _move_in(folder)
 
 
 def keep_a_copy(folder: Path) -> Path:

@@ -105,7 +105,7 @@ def in_order(parts: Mapping[str, list[pd.DataFrame]], arms: list[Arm]) -> Frames
 
 
 def arm_names(table: pd.DataFrame) -> pd.Series:
-    """Each row's. A name is the same before and after a CSV has rounded the fraction."""
+    """Each row's."""
     arms = list(table.filter([*ARM_COLUMNS, "shared_init"]).itertuples(index=False))
     names = {columns: str(Arm(*columns)) for columns in set(arms)}
     return pd.Series([names[columns] for columns in arms], table.index)

@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from bootlib import chapters, exports, inputs, predictions
+from bootlib.analysis import folder as disk
 from bootlib.analysis import results
 from bootlib.cli import ahead, chosen, destinations, retrain
 from bootlib.data import catalogue
@@ -136,6 +137,7 @@ def _export_folder(study: Study, args: Namespace) -> Path:
         )
     folder = exports.folder_of(study, args.out or results.root())
     destinations.spare_inputs(args, folder.glob("*.csv"))
+    disk.finish_saving(folder)
     return folder
 
 
