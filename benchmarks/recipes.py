@@ -1,13 +1,13 @@
 """Every candidate that was tried for a scale's recipes: recipes.py SCALE [DATASET...]
 
 Each line is one deep-ensemble member, scored on 5,000 held-out training images. No resampled arm
-is trained, and no test label is read. The `full` candidates train in bf16.
+is trained, and no test label is read. The `full` and `converged` candidates train in bf16.
 """
 
 import sys
 from dataclasses import replace
 
-from bootlib import Arm, Study, metrics, recipes
+from bootlib import Arm, Study, metrics
 
 SMALL = "cnn-32-64-128"
 WIDE = "cnn-32-64-256"
@@ -53,7 +53,23 @@ FULL = [
     (DEEP, None, 14, "muon", 0.2, 256, 1, True),
     (LARGE, None, 8, "muon", 0.1, 256, 1, True),
 ]
-CANDIDATES = {"laptop": LAPTOP, "full": {"cifar10": FULL, "cifar100": FULL}}
+CONVERGED = {
+    "cifar10": [
+        (LARGE, None, 10, "muon", 0.1, 256, 0, False),
+        (LARGE, None, 12, "muon", 0.1, 256, 0, False),
+        (LARGE, None, 12, "muon", 0.2, 256, 0, False),
+    ],
+    "cifar100": [
+        (LARGE, None, 24, "muon", 0.1, 256, 0, False),
+        (LARGE, None, 24, "muon", 0.2, 256, 0, False),
+        (LARGE, None, 20, "muon", 0.3, 256, 0, False),
+    ],
+}
+CANDIDATES = {
+    "laptop": LAPTOP,
+    "full": {"cifar10": FULL, "cifar100": FULL},
+    "converged": CONVERGED,
+}
 
 
 def plan_of(study, candidate):
@@ -65,18 +81,18 @@ def plan_of(study, candidate):
 if __name__ == "__main__":
     scale, *datasets = sys.argv[1:]
     for dataset in datasets or CANDIDATES[scale]:
-        study = Study(dataset, "laptop", members=1, precision="bf16" if scale == "full" else None)
+        study = Study(dataset, scale, members=1, precision="bf16" if scale == "full" else None)
         plans = {each: plan_of(study, each) for each in CANDIDATES[scale][dataset]}
         study.train_plans(list(plans.values()))
         for candidate, plan in plans.items():
             (probs,) = plan.predictions(Arm(), "validation")
             (record,) = plan.records()
             held_out = metrics.accuracy(probs, plan.data.validation.y)
-            chosen = replace(plan.recipe, precision="auto") == recipes.RECIPES[dataset].get(scale)
+            chosen = plan.recipe == study.recipe
             print(
                 dataset,
                 *candidate,
-                f"own {record['own_accuracy']:.1%}, held out {held_out:.1%},",
+                f"own {record['own_accuracy']:.2%}, held out {held_out:.1%},",
                 f"{record['seconds']:.0f} s",
                 "<- chosen" if chosen else "",
             )

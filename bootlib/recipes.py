@@ -10,7 +10,7 @@ from typing import Any
 
 from bootlib import inputs
 
-SCALES = ("smoke", "laptop", "full", "gpu", "paper")  # smallest first
+SCALES = ("smoke", "laptop", "full", "converged", "gpu", "paper")  # smallest first
 PRECISIONS = ("fp32", "bf16")
 OPTIMIZERS = ("sgd", "adam", "adamw", "muon")
 SCHEDULES = ("triangle", "constant", "stairs", "cosine")
@@ -33,6 +33,7 @@ class Recipe:
     model_fingerprint: str = ""  # of a user's model, so that editing it changes the key
     precision: str = "auto"  # or fp32, bf16; auto is fp32 on a CPU, and mixed on a GPU
     variance: bool = False  # in regression, predict one beside the mean
+    shortcuts: bool = False  # in bf16, Muon's products in bf16 too, and Fourier convolutions
 
     def __post_init__(self) -> None:
         for name in ("epochs", "lr", "weight_decay"):  # 1 and 1.0 must hash alike
@@ -71,8 +72,9 @@ class Recipe:
         values["epochs"] = float(self.epochs)
         if self.precision != "bf16":
             del values["precision"]
-        if not self.variance:
-            del values["variance"]
+        for name in ("variance", "shortcuts"):
+            if not values[name]:
+                del values[name]
         return values
 
 
@@ -99,6 +101,15 @@ BASE = {
     "full": Recipe(
         model="cnn-48-96-192-192", epochs=8, lr=0.1, batch_size=256, optimizer="muon", shift=1
     ),
+    "converged": Recipe(
+        model="cnn-48-96-192-192",
+        epochs=12,
+        lr=0.1,
+        batch_size=256,
+        optimizer="muon",
+        precision="bf16",
+        shortcuts=True,
+    ),
     "gpu": Recipe(model="fastnet", epochs=12, lr=0.2, batch_size=1024, optimizer="muon", shift=2),
     "paper": Recipe(
         model="wrn-28-10",
@@ -124,6 +135,7 @@ GREY = BASE | {
     ),
 }
 CIFAR = {scale: replace(recipe, flip=True) for scale, recipe in BASE.items()}
+CIFAR["converged"] = BASE["converged"]  # with flips it would take far longer to fit its images
 RECIPES = {
     "cifar10": CIFAR,
     "cifar100": CIFAR | {"laptop": replace(CIFAR["laptop"], epochs=24, train_size=6000)},

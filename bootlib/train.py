@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -14,7 +14,17 @@ from torch import Tensor, nn
 
 from bootlib import models
 from bootlib.data.dataset import Dataset
-from bootlib.learners import backends, bf16, cuda, heads, memory, randomness, user_code, user_model
+from bootlib.learners import (
+    backends,
+    bf16,
+    cuda,
+    fourier,
+    heads,
+    memory,
+    randomness,
+    user_code,
+    user_model,
+)
 from bootlib.learners.feeds import ImageFeed, TableFeed, put
 from bootlib.learners.interface import Arrays, Fit, Training
 from bootlib.learners.optimizer import Optimizer
@@ -61,6 +71,8 @@ class Trainer:
         self.dtype = dtype or _dtype(recipe.precision, self.device)
         lacks_bf16 = self.device.type == "cpu" and not bf16.is_native()
         self.imitates_bf16 = self.dtype == torch.bfloat16 and lacks_bf16 and not source
+        has_bf16 = self.dtype == torch.bfloat16 and not lacks_bf16
+        self.takes_shortcuts = recipe.shortcuts and has_bf16 and not source
         self.feed: ImageFeed | TableFeed
         if data.is_table:
             self.feed = TableFeed(data.train.x, self.device)
@@ -109,11 +121,15 @@ class Trainer:
         with backends.fastest_convolutions(), precision():
             yield
 
-    def autocast(self) -> AbstractContextManager[Any]:
-        if self.imitates_bf16:
-            return bf16.Imitation()
+    @contextmanager
+    def autocast(self) -> Iterator[None]:
         kind = "cuda" if self.device.type == "cuda" else "cpu"
-        return torch.autocast(kind, self.dtype, enabled=self.dtype != torch.float32)
+        mixed = torch.autocast(kind, self.dtype, enabled=self.dtype != torch.float32)
+        # cuDNN has algorithms of its own.
+        transformed = self.takes_shortcuts and self.device.type == "cpu"
+        convolutions = fourier.Convolutions() if transformed else nullcontext()
+        with bf16.Imitation() if self.imitates_bf16 else mixed, convolutions:
+            yield
 
     def model(self, seed: int, module: ModuleType | None = None) -> nn.Module:
         """A new network on the device."""
@@ -167,7 +183,8 @@ class Run:
         self.loss = torch.zeros(())
         self.model = trainer.model(member.stream("init"), trainer.module).train()
         loss_scaling = trainer.dtype == torch.float16
-        self.optimizer = Optimizer(self.model, member.recipe, loss_scaling)
+        muon_dtype = torch.bfloat16 if trainer.takes_shortcuts else torch.float32
+        self.optimizer = Optimizer(self.model, member.recipe, loss_scaling, muon_dtype)
         # Dropout must differ even when the initialisation is shared.
         randomness.seed(member.stream("augment"), trainer.device)
 

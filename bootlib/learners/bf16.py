@@ -14,9 +14,10 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from bootlib.learners import fourier
+
 TILE = 4  # Winograd's method gives 4×4 outputs for 36 products, where the plain sum needs 144
 POINTS = (0, 1, -1, 0.5, -2)  # and infinity. Any will do, but large ones lose digits.
-SMALL_MAPS = ((4, 4), (8, 8))  # on larger ones, the transforms cost more than they save
 
 
 def is_native() -> bool:
@@ -38,14 +39,9 @@ class Imitation(TorchFunctionMode):
         if func not in (F.conv2d, F.linear):
             return func(*args, **(kwargs or {}))
         rounded = [each.bfloat16().float() if torch.is_tensor(each) else each for each in args]
-        if func is F.conv2d and _suits_winograd(*rounded, **(kwargs or {})):
+        if func is F.conv2d and fourier.suits(*rounded, **(kwargs or {})):
             return _winograd(*rounded[:2])
         return func(*rounded, **(kwargs or {})).bfloat16()
-
-
-def _suits_winograd(maps: Tensor, filters: Tensor, *options: Any, **named: Any) -> bool:
-    plain = (None, (1, 1), (1, 1), (1, 1), 1)  # bias, stride, padding, dilation and groups
-    return maps.shape[2:] in SMALL_MAPS and filters.shape[2:] == (3, 3) and options == plain
 
 
 def _winograd(maps: Tensor, filters: Tensor) -> Tensor:

@@ -27,7 +27,14 @@ def _fused(parameters: list[Tensor], name: str, weight_decay: float) -> torch.op
 
 
 class Optimizer:
-    def __init__(self, model: nn.Module, recipe: Recipe, loss_scaling: bool) -> None:
+    def __init__(
+        self,
+        model: nn.Module,
+        recipe: Recipe,
+        loss_scaling: bool,
+        muon_dtype: torch.dtype = torch.float32,
+    ) -> None:
+        self.muon_dtype = muon_dtype
         self.filters: list[Tensor] = []  # the parameters that Muon trains
         others: list[Tensor] = []
         for parameter in model.parameters():
@@ -68,7 +75,8 @@ class Optimizer:
             gradient = weight.grad.nan_to_num_(0, 0, 0)  # an overflow must not stay in the momentum
             velocity.mul_(MUON_MOMENTUM).add_(gradient)
             update = gradient.add_(velocity, alpha=MUON_MOMENTUM).movedim(1, -1)
-            update.copy_(orthogonalise(update.flatten(1)).view(update.shape))
+            matrix = update.flatten(1).to(self.muon_dtype)
+            update.copy_(orthogonalise(matrix).view(update.shape))
             # BatchNorm ignores a filter's length, so fixing it keeps the rate's meaning constant.
             weight.mul_(len(weight) ** 0.5 / weight.norm().clamp(min=1e-12))
 
