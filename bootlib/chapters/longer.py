@@ -22,11 +22,14 @@ def plans(study: Study) -> list[Plan]:
 
 
 def tables(study: Study, plans: list[Plan]) -> Rows:
-    usual, longer = (compare.each_arm(plan.tested(), plan.data.test) for plan in plans)
-    rows = compare.rows(usual, training="usual") + compare.rows(longer, training="longer")
+    return rows(*(compare.each_arm(plan.tested(), plan.data.test) for plan in plans))
+
+
+def rows(usual: dict[Arm, compare.Estimates], longer: dict[Arm, compare.Estimates]) -> Rows:
+    found = compare.rows(usual, training="usual") + compare.rows(longer, training="longer")
     for metric, rival in longer[DEEP].items():
         gain = rival - usual[DEEP][metric]
-        rows.append(compare.row(DEEP, metric, "deep", gain, training="longer"))
+        found.append(compare.row(DEEP, metric, "deep", gain, training="longer"))
         lead = usual[LONG][metric] - rival
-        rows.append(compare.row(LONG, metric, "longer_deep", lead, training="usual"))
-    return {"longer": rows}
+        found.append(compare.row(LONG, metric, "longer_deep", lead, training="usual"))
+    return {"longer": found}

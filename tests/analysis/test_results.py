@@ -1,4 +1,3 @@
-import zlib
 from dataclasses import replace
 
 import pandas as pd
@@ -31,7 +30,7 @@ def test_shipped_tables_match_the_code(folder):
     assert about["checksums"].keys() == shipped.tables.keys()
     assert shipped.summaries.keys() == about.get("summaries", {}).keys()
     assert len(list(folder.glob("summaries/*"))) == len(shipped.summaries)
-    assert {path.name for path in folder.iterdir()} - {"summaries", ".lock"} == {
+    assert {path.name for path in folder.iterdir()} - {"summaries", "logits", ".lock"} == {
         "manifest.json",
         *(f"{table}.csv" for table in shipped.tables),
     }
@@ -52,7 +51,7 @@ def test_shipped_tables_match_the_code(folder):
 def test_shipped_tables_are_small():
     assert 0 < sum(path.stat().st_size for path in results.SHIPPED.rglob("*.csv")) < 10e6
     summaries = results.SHIPPED.parent.rglob("*.safetensors")
-    assert sum(len(zlib.compress(path.read_bytes(), 1)) for path in summaries) < 20e6  # as in git
+    assert sum(path.stat().st_size for path in summaries) < 20e6
 
 
 def test_an_untrained_arm_with_one_initialisation_has_no_rows():

@@ -37,6 +37,7 @@ def test_exported_cells_give_the_rows_that_the_store_gives(monkeypatch):
 
 def test_the_queue_gives_each_study_its_own_folder_and_starts_with_its_deep_ensemble():
     runs = QUEUE["runs"]()
-    assert all(run.arms[0] == Arm() for run in runs)
-    studies = {(run.dataset, *run.options.values()) for run in runs}
-    assert len(studies) == len({run.folder for run in runs}) == 11
+    first = {run.folder: run.arms[0] for run in reversed(runs)}
+    assert set(first.values()) == {Arm()}
+    studies = {(run.dataset, run.scale, *run.options.values()) for run in runs}
+    assert len(studies) == len(first) == 15
