@@ -491,7 +491,7 @@ class Study:
             note=self.data.note,
             members=self.members,
             seed=self.seed,
-            can_fold=bool(self.data.held_out) and not self.options.keys() & {"folds", "time"},
+            can_fold=bool(self.data.held_out) and not self.folds and self.data.test.times is None,
         )
         if self.folds:
             manifest["folds"] = self.folds

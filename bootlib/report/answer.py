@@ -56,17 +56,19 @@ def decide(results: Results, metric: str | None = None) -> Answer:
 
 
 def recommended(standings: Standings) -> tuple[Arm, str]:
-    """The headline's arm if the headline shows that it wins, or else the plain one; and why."""
+    """The ensemble to fit, and why."""
     lead, plain = standings.lead, standings.subject(DEEP)
     change = standings.changes.get(lead)
     if change is None or math.isnan(change.low):
         return DEEP, "These tables do not show whether bagging helps."
+    arm, grounds = DEEP, f"bagging is not shown to help{_proviso(standings)}"
     if change.least_gain > 0:
         arm, grounds = lead, f"it is better than {plain}"
         if comparisons.step_ratio(standings.results, lead) > LONGER:
             grounds += ", though that may come from training longer"
-    else:
-        arm, grounds = DEEP, f"bagging is not shown to help{_proviso(standings)}"
+    elif _by_one_metric(standings).verdict == TOO_CLOSE and not standings.beats_guessing(DEEP):
+        arm = next(filter(standings.beats_guessing, [lead, *standings.judged]))
+        grounds += f", but this ensemble is shown to beat always guessing, and {plain} is not"
     grounds = f"By {standings.criterion.phrase}, {grounds}."
     if not standings.beats_guessing(arm):
         grounds += " This ensemble is not shown to beat always guessing, so do not rely on it."

@@ -179,6 +179,13 @@ NO_HELP = "By accuracy, bagging is not shown to help"
         ),
         (made_up({CLASSIC: 0.03}, facts=ALL_GUESS), "No answer", CLASSIC, f"{BETTER}.{UNRELIABLE}"),
         (made_up({CLASSIC: 0}, facts=ALL_GUESS), "No answer", Arm(), f"{NO_HELP}.{UNRELIABLE}"),
+        (
+            made_up({CLASSIC: 0.03}, se=0.02, facts=guessing({Arm(): [], CLASSIC: ["accuracy"]})),
+            "Too close to call",
+            CLASSIC,
+            f"{NO_HELP}, but this ensemble is shown to beat always guessing, and the plain "
+            "ensemble is not.",
+        ),
         (made_up({}), "No answer", Arm(), "These tables do not show whether bagging helps."),
         (
             made_up({CLASSIC: 0.03}, se=float("nan")),

@@ -150,7 +150,7 @@ def test_a_report_names_the_groups_and_the_dropped_columns(tmp_path):
     options = {"target": "price", "group": "street", "drop": ["<i>", "town"], "model": "tree"}
     _, results = studied(table, members=2, arms=[CLASSIC], **options)
     page = written(results, tmp_path)
-    assert "street puts them in 30 groups, which are resampled whole; 6 were tested." in page.text
+    assert "street puts the rows in 30 groups, which are resampled whole; 6 were" in page.text
     assert "Dropped from the features: <i>, town." in page.text and not page.find("i")
 
 
