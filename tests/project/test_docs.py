@@ -1,5 +1,6 @@
 """The README's and the manual's examples, run at smoke scale."""
 
+import ast
 import re
 import runpy
 import shlex
@@ -7,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from bs4 import BeautifulSoup
 from helpers import ROOT
 
 from bootlib import cli, recipes
@@ -70,7 +72,7 @@ def test_every_python_example_is_in_a_tour():
 
 @pytest.mark.parametrize("written", TOURS)
 @pytest.mark.slow
-def test_examples_run_in_the_order_given(written, tmp_path, monkeypatch):
+def test_examples_run_in_the_order_given(written, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(launch, "run", run_here)
     monkeypatch.setitem(recipes.BASE, "laptop", recipes.BASE["smoke"])
@@ -81,12 +83,38 @@ def test_examples_run_in_the_order_given(written, tmp_path, monkeypatch):
     for page in TOURS[written]:
         for language, block in re.findall(r"```(python|sh)\n(.*?)```", page.read_text(), re.DOTALL):
             run_block(language, block, names)
+        printed = capsys.readouterr().out
+        if "tutorial" in page.name:
+            assert not re.search(r"rows x \d+ columns", printed), "pandas hides some"
     scores = names["results"]["ensembles"]
     if names["study"].data.classes:
         assert scores.query("metric == 'accuracy'").value.min() > 0.5
     else:
         assert scores.query("metric == 'rmse'").value.min() < names["study"].data.test.y.std()
     assert (tmp_path / written).exists()
+
+
+@pytest.mark.slow
+def test_the_table_tutorial_quotes_what_its_command_gives(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(launch, "run", run_here)
+    page = MANUAL / "table_tutorial.md"
+    getting, fitting, *_ = blocks(page, "python")
+    asking, predicting, *_ = commands(page)
+    exec(getting, {})
+    assert cli.main(asking) == 0
+
+    (quoted,) = re.findall(r"^> (.*)", page.read_text(), re.MULTILINE)
+    printed = capsys.readouterr().out.splitlines()[-2]
+    number = r"\d+\.\d"
+    assert re.split(number, quoted) == re.split(number, printed)
+    stated, found = ([*map(float, re.findall(number, text))] for text in (quoted, printed))
+    assert stated == pytest.approx(found, abs=0.11)  # another processor may move the last digit
+
+    report = BeautifulSoup(Path("report/index.html").read_bytes(), "html.parser")
+    code, command = (block.text for block in report.find_all("pre"))
+    assert ast.dump(ast.parse(fitting)) == ast.dump(ast.parse(code))
+    assert predicting == shlex.split(command.replace("NEW", "new.csv"))[1:]
 
 
 @pytest.mark.parametrize(
