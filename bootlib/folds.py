@@ -24,7 +24,9 @@ def data(folds: Sequence[Dataset]) -> Dataset:
     """The first fold's training rows, which stand for any fold's, and the test rows of all."""
     if len(folds) == 1:
         return folds[0]
-    return replace(folds[0], test=Split.joined(fold.test for fold in folds))
+    numbers = np.arange(len(folds)).repeat([len(fold.test) for fold in folds])
+    tested = replace(Split.joined(fold.test for fold in folds), folds=numbers)
+    return replace(folds[0], test=tested)
 
 
 def doubts(folds: Sequence[Dataset]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Accuracy, proper scores and calibration."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -247,25 +247,32 @@ def brier_terms(probs: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return squares - 2 * _probability_of(labels, probs) + 1
 
 
-def auc_terms(probs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def auc_terms(probs: np.ndarray, labels: np.ndarray, folds: np.ndarray | None = None) -> np.ndarray:
     """The ROC AUC of two classes. The variance of the terms' mean is that of DeLong et al. (1988).
 
-    An example's placement is the share of the other class that it is ranked rightly against.
+    An example's rivals are those of the other class in its fold: two folds' ensembles learnt from
+    other rows, so their scores cannot be ranked together.
     """
     logs = np.log(probs.clip(TINY))
     # Rounded, or the order in which members' votes were added would break their ties.
     odds = (logs[:, 1] - logs[:, 0]).round(9)
     examples = len(labels)
-    terms = np.empty(examples)
+    if folds is None:
+        folds = np.zeros(examples, int)
+    terms, wins, rivals = np.zeros((3, examples))
     for label, scores in ((1, odds), (0, -odds)):
         is_own = labels == label
-        own, others = scores[is_own], np.sort(scores[~is_own])
-        below = np.searchsorted(others, own, "left")
-        below_or_tied = np.searchsorted(others, own, "right")
-        placements = (below + below_or_tied) / (2 * len(others))
-        auc = placements.mean()
-        weight = np.sqrt(examples * (examples - 1) / (len(own) * (len(own) - 1)))
-        terms[is_own] = auc + weight * (placements - auc)
+        for fold in range(folds.max() + 1):
+            own = np.flatnonzero(is_own & (folds == fold))
+            own = own[np.argsort(scores[own])]  # a search in order is several times as quick
+            others = np.sort(scores[~is_own & (folds == fold)])
+            below = np.searchsorted(others, scores[own], "left")
+            below_or_tied = np.searchsorted(others, scores[own], "right")
+            wins[own], rivals[own] = (below + below_or_tied) / 2, len(others)
+        auc = wins[is_own].sum() / rivals[is_own].sum()
+        count = np.count_nonzero(is_own)
+        weight = np.sqrt(examples * (examples - 1) / (count * (count - 1))) / rivals[is_own].mean()
+        terms[is_own] = auc + weight * (wins - auc * rivals)[is_own]
     return terms
 
 
@@ -292,11 +299,34 @@ def calibration_terms(
     return np.mean(errors) + influence / len(errors)
 
 
+def sce_terms(probs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """What `calibration_terms` gives for SCE, without binning every probability.
+
+    Among many classes nearly all are in the first bin. So all are put there, and a few moved out.
+    """
+    examples, classes = probs.shape
+    large = np.flatnonzero(probs > 0.9 / BINS)  # a little early, for rounding
+    rows, columns = np.divmod(large, classes)
+    moved = probs.take(large)
+    # A cell is one class's bin.
+    first_cells = np.arange(classes) * BINS
+    left_cells = first_cells[columns]
+    cells = left_cells + bin_numbers(moved, BINS, "even")
+    hit_cells = first_cells[labels] + bin_numbers(_probability_of(labels, probs), BINS, "even")
+
+    total = partial(np.bincount, minlength=classes * BINS)
+    gaps = total(hit_cells).astype(float) - total(cells, moved) + total(left_cells, moved)
+    gaps[first_cells] -= np.ones(examples) @ probs
+    signs = np.sign(gaps)
+    corrections = np.bincount(rows, (signs[cells] - signs[left_cells]) * moved, examples)
+    return (signs[hit_cells] - probs @ signs[first_cells] - corrections) / classes
+
+
 # The calibration errors that the tables hold, by their names there.
-CALIBRATION_TERMS = {
-    "ece": partial(calibration_terms),
+CALIBRATION_TERMS: dict[str, Callable[..., np.ndarray]] = {
+    "ece": calibration_terms,
     "class_ece": partial(calibration_terms, **class_conditional_ece.keywords),
-    "sce": partial(calibration_terms, **sce.keywords),
+    "sce": sce_terms,
     "tace": partial(calibration_terms, **tace.keywords),
 }
 
@@ -314,30 +344,41 @@ def main_terms(probs: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def all_terms(probs: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+def all_terms(
+    probs: np.ndarray, labels: np.ndarray, folds: np.ndarray | None = None
+) -> dict[str, np.ndarray]:
     """The terms of every metric in the replication's tables."""
     found = main_terms(probs, labels)
     for name, terms in CALIBRATION_TERMS.items():
         if name not in found:
             found[name] = terms(probs, labels)
-    return found | _auc_if_defined(probs, labels)
+    return found | _auc_if_defined(probs, labels, folds)
 
 
-def deciding_terms(probs: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+def deciding_terms(
+    probs: np.ndarray, labels: np.ndarray, folds: np.ndarray | None = None
+) -> dict[str, np.ndarray]:
     """The terms of the metrics that a report can decide by."""
     found = {
         "accuracy": accuracy_terms(probs, labels),
         "nll": nll_terms(probs, labels),
         "brier": brier_terms(probs, labels),
     }
-    return found | _auc_if_defined(probs, labels)
+    return found | _auc_if_defined(probs, labels, folds)
 
 
-def _auc_if_defined(probs: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
-    """Its variance needs two examples of each of two classes."""
-    if probs.shape[1] != 2 or np.bincount(labels, minlength=2).min() < 2:
+def _auc_if_defined(
+    probs: np.ndarray, labels: np.ndarray, folds: np.ndarray | None
+) -> dict[str, np.ndarray]:
+    """Its variance needs two examples of each of two classes, in folds that have both."""
+    if probs.shape[1] != 2:
         return {}
-    return {"auc": auc_terms(probs, labels)}
+    ranked = labels
+    if folds is not None:
+        ranked = labels[(np.bincount(folds, labels) * np.bincount(folds, 1 - labels))[folds] > 0]
+    if np.bincount(ranked, minlength=2).min() < 2:
+        return {}
+    return {"auc": auc_terms(probs, labels, folds)}
 
 
 def _probability_of(classes: np.ndarray, probs: np.ndarray) -> np.ndarray:
@@ -385,4 +426,6 @@ def bin_numbers(probs: np.ndarray, bins: int, binning: str) -> np.ndarray:
         return np.minimum((probs * bins).astype(np.intp), bins - 1)
     positions = np.round(np.arange(1, bins) * len(probs) / bins).astype(int)
     edges = np.sort(probs)[positions.clip(max=len(probs) - 1)]
-    return np.searchsorted(edges, probs, side="right")
+    if bins > BINS:
+        return np.searchsorted(edges, probs, side="right")
+    return (edges[:, None] <= probs).sum(0, np.uint8).astype(np.intp)  # four times as quick

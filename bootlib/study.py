@@ -404,7 +404,7 @@ class Study:
 
         def trained(arm: Arm) -> tables.Trained:
             tested = pooling.predictions(plans, arm, "test")
-            return tables.Trained(arm, tested, pooling.records(plans, arm), bool(self.folds))
+            return tables.Trained(arm, tested, pooling.records(plans, arm))
 
         with self.naming_the_command(arms=arms):
             scored = tables.score(map(trained, arms), self.data.test, processes)
@@ -495,6 +495,8 @@ class Study:
         )
         if self.folds:
             manifest["folds"] = self.folds
+        if self.folds and len(self.data.classes) == 2:
+            manifest["auc"] = "within folds"
         return manifest
 
     def describe(self) -> str:

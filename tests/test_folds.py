@@ -1,13 +1,15 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import houses, train_plan
-from scipy import stats
-from sklearn.linear_model import LinearRegression
+from scipy import special, stats
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
-from bootlib import Arm, BootlibError, Results, Study, chapters, cli
+from bootlib import Arm, BootlibError, Results, Study, chapters, cli, exports
 
 TABLE = houses(90).dropna().drop(columns="town").reset_index(drop=True)
 
@@ -49,6 +51,39 @@ def test_the_tables_say_that_they_are_of_folds_and_never_join_one_splits(tmp_pat
     single.save(tmp_path)
     results.save(tmp_path)
     assert "folds" not in Results.load(tmp_path / "replaced-1").manifest
+
+
+@pytest.fixture
+def clinics():
+    """Their rates differ, so a fold with many ill rows to test has few to learn from."""
+    rng, clinic = np.random.default_rng(0), np.arange(1200) % 12
+    sign = rng.normal(size=1200)
+    ill = rng.random(1200) < special.expit(0.4 * sign + np.linspace(-3, 3, 12)[clinic])
+    table = pd.DataFrame({"clinic": clinic, "sign": sign, "ill": ill})
+    options = {"target": "ill", "group": "clinic", "folds": 5, "members": 2}
+    study = Study(table, model=LogisticRegression(), device="cpu", **options)
+    for plan in study.plans(Arm(), Arm("bootstrap")):
+        train_plan(plan)
+    return study
+
+
+def test_auc_ranks_within_each_fold(clinics):
+    each = [(plan.data.test.y, plan.predictions(Arm())[0, :, 1]) for plan in clinics.plans()]
+    pairs = [np.bincount(y).prod() for y, _ in each]
+    expected = np.average([roc_auc_score(*fold) for fold in each], weights=pairs)
+    across = roc_auc_score(*np.concatenate(each, axis=1))
+    results = clinics.results(Arm())
+    assert results.value(Arm(), "auc") == pytest.approx(expected)
+    assert expected > across + 0.03
+    assert "auc" in results.manifest["facts"]["arms"][str(Arm())]["beats_guessing"]
+
+
+def test_tables_that_ranked_across_folds_are_not_joined(clinics, tmp_path):
+    old = clinics.results(Arm())
+    del old.manifest["auc"]
+    old.save(tmp_path)
+    with pytest.raises(BootlibError, match="different folds together"):
+        exports.add(clinics, clinics.tabulate([Arm("bootstrap")]), tmp_path)
 
 
 def test_what_needs_one_training_set_says_so():

@@ -48,6 +48,14 @@ def test_named_variants_and_the_tables_terms():
     assert terms["gap"].mean() == pytest.approx(probs.max(1).mean() - REFERENCE[0]["accuracy"])
 
 
+@pytest.mark.parametrize("classes", [2, 10, 100])
+@pytest.mark.parametrize("scale", [0.1, 3, 1000])  # from all alike to exact zeros and ones
+def test_the_quick_terms_of_sce_are_the_general_ones(classes, scale):
+    probs, labels = rebuild({"seed": 0, "n": 300, "k": classes, "scale": scale, "boost": scale})
+    expected = metrics.calibration_terms(probs, labels, **metrics.sce.keywords)
+    np.testing.assert_allclose(metrics.sce_terms(probs, labels), expected, atol=1e-14)
+
+
 def test_a_confidence_of_one_is_in_the_last_bin():
     assert metrics.ece([[0.95, 0.05], [1, 0]], [0, 1]) == pytest.approx(0.475)
 
@@ -136,3 +144,25 @@ def test_auc_intervals_cover_the_true_auc():
 def test_auc_is_left_out_where_it_has_no_variance(classes, labels):
     probs = np.full((len(labels), classes), 1 / classes)
     assert "auc" not in metrics.all_terms(probs, np.array(labels))
+
+
+def test_auc_over_folds_counts_the_pairs_within_each():
+    rng = np.random.default_rng(0)
+    probs, labels = two_classes(rng, 60, 90)
+    folds = rng.integers(3, size=150)
+    folds[np.flatnonzero(labels)[:5]] = 3  # a fold of one class has no pairs
+    each = [(labels[folds == fold], probs[folds == fold, 1]) for fold in range(3)]
+    pairs = [np.bincount(y).prod() for y, _ in each]
+    expected = np.average([roc_auc_score(*fold) for fold in each], weights=pairs)
+    assert metrics.all_terms(probs, labels, folds)["auc"].mean() == pytest.approx(expected)
+    assert "auc" not in metrics.all_terms(probs, labels, folds=labels)
+
+
+def test_the_standard_error_of_auc_over_folds_is_its_spread():
+    rng, estimates = np.random.default_rng(0), []
+    for _ in range(400):
+        probs, labels = two_classes(rng, 100, 200)
+        folds = rng.integers(3, size=300) + 2 * labels * (rng.random(300) < 0.5)
+        estimates.append(Estimate.of_terms(metrics.auc_terms(probs, labels, folds)).summary())
+    values, errors = np.array([[each["value"], each["se"]] for each in estimates]).T
+    assert errors.mean() == pytest.approx(values.std(), rel=0.1)

@@ -23,6 +23,8 @@ def obstacle(held: Results, new: Results) -> str:
         return cause
     if before.get("blocks", now["blocks"]) != now["blocks"]:
         return "its test examples were pooled into other blocks"
+    if before.get("auc") != now.get("auc"):
+        return "its ROC AUC ranks the examples of different folds together"
     return ""
 
 

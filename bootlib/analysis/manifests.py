@@ -39,6 +39,7 @@ class Manifest(Provenance, total=False):
     members: int
     seed: int
     folds: int  # absent for one split
+    auc: str  # how two classes are ranked, with folds. Tables without it ranked across them
     can_fold: bool
     facts: dict[str, Any]  # what a report says of the classes, the learner and guessing
     warnings: list[str]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import joblib
@@ -30,6 +31,7 @@ AGAINST = (
 )
 FACTS = ("key", "unique", "draws", "steps", "own_accuracy", "own_rmse", "seconds")
 FLOOR_DRAWS = 10
+EVERY_SIZE_UP_TO = 30  # members
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,6 @@ class Trained:
     arm: Arm
     predictions: np.ndarray  # [members, test examples, outputs]
     records: list[Record]
-    has_folds: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ def build(arms: Iterable[Trained], test: Split) -> Frames:
 def score(arms: Iterable[Trained], test: Split, processes: int = 1) -> list[Scored]:
     """`arms` may be a generator: only the arms in work are held in memory."""
     parallel = joblib.Parallel(processes, pre_dispatch="n_jobs", max_nbytes=None)
-    return parallel(joblib.delayed(_one_arm)(trained, test.y, test.units) for trained in arms)
+    return parallel(
+        joblib.delayed(_one_arm)(trained, test.y, test.units, test.folds) for trained in arms
+    )
 
 
 def assemble(scored: list[Scored]) -> Frames:
@@ -125,6 +128,14 @@ def summaries(curve: Curve) -> list[Row]:
     ]
 
 
+def ensemble_sizes(members: int) -> list[int]:
+    """Those that the tables hold. Each takes three subsets a member, so a large arm skips some."""
+    if members <= EVERY_SIZE_UP_TO:
+        return list(range(1, members + 1))
+    doubling = (2**power for power in range(4, members.bit_length()))
+    return sorted({*range(1, 11), *doubling, (members + 1) // 2, members - 1, members})
+
+
 def references(arm: Arm, size: int) -> dict[str, tuple[Arm, int]]:
     """What an arm at a size is compared with, by the values of the column `against`."""
     found = {"deep": (DEEP, size), "previous_size": (arm, size - 1), "size_2": (arm, 2)}
@@ -142,10 +153,14 @@ def references(arm: Arm, size: int) -> dict[str, tuple[Arm, int]]:
     return found
 
 
-def _one_arm(trained: Trained, labels: np.ndarray, units: np.ndarray) -> Scored:
+def _one_arm(
+    trained: Trained, labels: np.ndarray, units: np.ndarray, folds: np.ndarray | None
+) -> Scored:
     arm = trained.arm
-    curve = scoring.curve(arm, trained.predictions, labels, metrics.all_terms, units=units)
-    if trained.has_folds:
+    terms = partial(metrics.all_terms, folds=folds)
+    sizes = ensemble_sizes(len(trained.predictions))
+    curve = scoring.curve(arm, trained.predictions, labels, terms, sizes, units)
+    if folds is not None:
         curve = across_folds(curve)
     rows = {
         "members": list(_members(trained, labels)),
@@ -178,7 +193,7 @@ def _differences(arm: Arm, curve: Curve, others: Mapping[str, Curve]) -> Iterato
 
 def _reliability(probs: np.ndarray, labels: np.ndarray) -> Iterator[Row]:
     """Each size's reliability curve, pooled over its subsets."""
-    for size in range(1, len(probs) + 1):
+    for size in ensemble_sizes(len(probs)):
         curves = [metrics.reliability_curve(mean, labels) for mean in ensembles(probs, size)]
         counts = np.array([curve["count"] for curve in curves])
         confidence = np.nansum(counts * [curve["confidence"] for curve in curves], 0)
@@ -198,7 +213,7 @@ def _floors(probs: np.ndarray) -> Iterator[Row]:
     """What each estimator reports when the labels are drawn from the probabilities themselves."""
     rng = np.random.default_rng(0)
     estimators = metrics.CALIBRATION_TERMS
-    for size in range(1, len(probs) + 1):
+    for size in ensemble_sizes(len(probs)):
         errors: dict[str, list[float]] = {name: [] for name in estimators}
         for subset in rng.choice(subsets(len(probs), size), FLOOR_DRAWS):
             ensemble = np.tensordot(subset / size, probs, 1)

@@ -41,7 +41,8 @@ STUDY_OPTIONS = {
     "encoding": "a CSV's, such as cp1252 (default: utf-8)",
     "separator": "what parts a CSV's cells, if that is ambiguous: one character, or tab",
     "date_format": "how dates are written, in strptime's codes, such as %%d/%%m/%%Y",
-    "time": "a column of dates or numbers; the latest 20%% of the rows are the test set",
+    "time": "a column of dates or numbers, whose latest 20%% of the rows are the test set; "
+    "none splits dated rows at random",
     "folds": "cross-validate with this many folds, so that every example is tested once",
     "backbone": "a pretrained timm model, such as resnet18.a1_in1k, to embed the images with",
 }

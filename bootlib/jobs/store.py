@@ -250,5 +250,5 @@ def _checksum(record: str, arrays: Arrays) -> str:
     digest = hashlib.sha256(record.encode())
     for name, array in sorted(arrays.items()):
         digest.update(f"{name}{array.dtype}{array.shape}".encode())
-        digest.update(array.tobytes())
+        digest.update(array.data)
     return digest.hexdigest()

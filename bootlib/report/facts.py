@@ -4,6 +4,7 @@ They are worked out while the data is at hand, and kept in the manifest. Old tab
 """
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,8 @@ def _of_the_columns(data: Dataset) -> Facts:
 
 
 def _scores(arm: object, predictions: np.ndarray, tested: Split) -> compare.Estimates:
-    return compare.estimates(arm, predictions, tested.y, metrics.deciding_terms, units=tested.units)
+    terms = partial(metrics.deciding_terms, folds=tested.folds)
+    return compare.estimates(arm, predictions, tested.y, terms, units=tested.units)
 
 
 def _beats(metric: str, own: Estimate, guessed: Estimate) -> bool:

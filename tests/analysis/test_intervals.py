@@ -1,12 +1,14 @@
 import itertools
 import runpy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from helpers import ROOT
 from scipy import stats
+from sklearn.metrics import root_mean_squared_error
 
-from bootlib import metrics
+from bootlib import Arm, metrics
 from bootlib.analysis import tables
 from bootlib.analysis.intervals import Estimate, size_curve, subsets
 
@@ -96,3 +98,14 @@ def test_independent_sets_add_their_variances():
 
 def test_one_member_has_no_interval():
     assert np.isnan(size_curve(0, *ensemble(1), metrics.main_terms)[1, "nll"].summary()["low"])
+
+
+def test_a_large_arm_skips_sizes():
+    assert tables.ensemble_sizes(30) == list(range(1, 31))
+    rng = np.random.default_rng(0)
+    predictions, y = rng.normal(size=(100, 20, 1)), rng.normal(size=20)
+    trained = tables.Trained(Arm(), predictions, [{"index": index} for index in range(100)])
+    test = SimpleNamespace(y=y, units=np.arange(20), folds=None)
+    rows = tables.build([trained], test)["ensembles"].set_index("size")
+    assert list(rows.index) == [*range(1, 11), 16, 32, 50, 64, 99, 100]
+    assert rows.value[100] == pytest.approx(root_mean_squared_error(y, predictions.mean(0)))
