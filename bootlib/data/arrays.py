@@ -15,6 +15,7 @@ from bootlib.data import limits
 from bootlib.messages import BootlibError
 
 SIDES = range(8, 129)
+LOST_LABELS = ("", "nan", "<NA>")  # what astype(str) makes of a missing one
 CHUNK = 1000  # images converted at once, so that a large set is never held as floats twice
 
 
@@ -123,7 +124,7 @@ def targets(name: str, values: Any) -> np.ndarray:
         y = np.char.decode(y)
     if y.dtype.kind in "UO":
         # Among strings, a missing label has usually been turned into text.
-        missing = pd.isna(y) | np.isin(y.astype(str), ("", "nan", "<NA>"))
+        missing = pd.isna(y) | np.isin(y.astype(str), LOST_LABELS)
         y = y.astype(str)
     else:
         missing = ~np.isfinite(y)

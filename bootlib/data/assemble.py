@@ -1,13 +1,13 @@
 """From a user's inputs and targets to a data set, in an order that depends on content alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bootlib.data import arrays, columns, copies, dates, splitting, targets
+from bootlib.data import arrays, columns, copies, dates, ordering, pictures, splitting, targets
 from bootlib.data.dataset import Dataset, Split
 from bootlib.messages import BootlibError, counted
 
@@ -38,6 +38,8 @@ class Reading:
     schema: Any = None  # a table's
     target: str = ""  # its name
     any_size: bool = False  # of images, which a backbone will resize
+    is_typed: bool = True  # whether the source says which cells are text
+    dated: dict[str, np.ndarray] = field(default_factory=dict)  # if no option says how to split
 
 
 def assemble(
@@ -79,6 +81,8 @@ def assemble(
         test = train[:0]
     else:
         train, test = _hold_out(splits[0])
+        if reading.schema and test.times is None:
+            _refuse_leaks(splits[0], reading)
         held_out = _held_out_note(test, bool(classes), reading.schema)
         notes.append(held_out)
     if reading.unused:
@@ -129,7 +133,7 @@ def _targets(
 
     def clean(each: Given) -> np.ndarray:
         if is_table:
-            return targets.clean(each.y_name, each.y, task, decimal)
+            return targets.clean(each.y_name, each.y, task, decimal, reading.is_typed)
         return arrays.targets(each.y_name, each.y)
 
     train = reading.train
@@ -154,13 +158,14 @@ def _targets(
 def _as_split(given: Given, x: Any, y: np.ndarray) -> Split:
     rows = np.arange(len(y))
     contents = splitting.content_hashes(x)
+    are_files = isinstance(x, np.ndarray) and x.dtype == object
     return Split(
         x=x,
         y=y,
         ids=rows if given.ids is None else given.ids,
         positions=rows if given.positions is None else given.positions,
         contents=contents,
-        originals=contents,
+        originals=pictures.pixel_hashes(x) if are_files else contents,
         units=rows,
         groups=given.groups,
         own=given.own,
@@ -201,6 +206,16 @@ def _hold_out(split: Split) -> tuple[Split, Split]:
     train = replace(split[order[~held]], units=units[~held])
     test = replace(split[order[held]], units=units[held])
     return train, test
+
+
+def _refuse_leaks(whole: Split, reading: Reading) -> None:
+    """What would flatter a random split of a table, and only its owner can settle."""
+    order, units = _order_and_units(whole)
+    rows = replace(replace(whole, own=None)[order], units=units)
+    if rows.groups is None:
+        copies.refuse_multiples(rows.contents, rows.y, rows.units)
+    ordering.refuse_row_numbers(rows)
+    ordering.refuse_dates(rows, {name: times[order] for name, times in reading.dated.items()})
 
 
 def _at_random(units: np.ndarray, strata: np.ndarray) -> np.ndarray:

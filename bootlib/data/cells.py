@@ -29,6 +29,15 @@ def words(column: pd.Series, literal: bool = False) -> pd.Series:
     return values.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
 
 
+def are_strings(column: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(column) in ("string", "categorical")
+
+
+def has_missing_words(column: pd.Series) -> bool:
+    """Such as NA, as text."""
+    return column.dtype.kind == "O" and text(column).count() < text(column, ("",)).count()
+
+
 def matches(values: pd.Series, pattern: str) -> np.ndarray:
     """Which values match as a whole. A missing one does not."""
     found = pc.match_substring_regex(_arrow(values), f"^(?:{pattern})$")
@@ -61,5 +70,9 @@ def refuse(column: pd.Series, wrong: np.ndarray, fault: str) -> None:
 
 
 def _arrow(column: pd.Series) -> pa.Array | pa.ChunkedArray:
-    values = column.array if column.dtype == TEXT else column.astype(TEXT).array
-    return pa.array(values)
+    try:
+        return pa.array(column.array if column.dtype == TEXT else column.astype(TEXT).array)
+    except (UnicodeError, pa.ArrowInvalid):
+        raise BootlibError(
+            f"Column {column.name!r} holds bytes that are not text. Leave it out with --drop."
+        ) from None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from numbers import Number
 
 import numpy as np
 import pandas as pd
@@ -17,17 +18,23 @@ DRESSED_NUMBER = (
     r"[^\w]{0,3}\d[\d.,' " + "\xa0\u202f" + r"]*(?:[eE][+-]?\d+)?(?: [^\d ]{1,3}|[^\w]{1,2})?"
 )
 CODE = r".*(?:\pL.*\d|\d.*\pL).*"  # a letter and a digit
+# As pandas and Python write durations and times of day.
+CLOCK = r"\d+:\d\d:\d\d(?:\.\d+)?"
+DURATION = rf"-?\d+ days?|(?:-?\d+ days?,? \+?)?{CLOCK}"
 TRUTH = "(?i:true|false)"
+FEW_VALUES = 20  # numbers with no more values than this could be labels or quantities
 JUDGED_VALUES = 2000  # decide a long column's kind; all are checked when it is converted
 ROUNDING = 1e-14  # relative: some dozens of steps of a float64
 
 
 def kind(column: pd.Series, date_format: str | None = None) -> str | None:
     """What most of its values are, or None if it is empty. The rest must then be so too."""
-    if types.is_datetime64_any_dtype(column) or types.is_numeric_dtype(column):
-        if column.isna().all():
-            return None
-        return NUMBERS if types.is_numeric_dtype(column) else DATES
+    if column.isna().all():
+        return None
+    if types.is_datetime64_any_dtype(column):
+        return DATES
+    if types.is_numeric_dtype(column) or column.dtype.kind == "m":
+        return NUMBERS
     values = cells.text(column).dropna()
     if values.empty:
         return None
@@ -38,11 +45,20 @@ def kind(column: pd.Series, date_format: str | None = None) -> str | None:
         return DATES
     if cells.plain_numbers(values, None) is not None or cells.matches(judged, TRUTH).all():
         return NUMBERS
+    if cells.matches(judged, DURATION).all():
+        return NUMBERS
     if cells.matches(judged, NUMBER).mean() < 0.5 and dates.are_meant(judged, date_format):
         return DATES
     if cells.matches(judged, f"{NUMBER}|{DRESSED_NUMBER}").mean() >= 0.5:
         return CATEGORIES if code_among_digits(values) else NUMBERS
     return CATEGORIES
+
+
+def are_versions(column: pd.Series) -> bool:
+    """Text such as 1.1 and 1.10, which as numbers would be one."""
+    distinct = cells.words(column.drop_duplicates()).dropna().drop_duplicates()
+    numbers = cells.plain_numbers(distinct, None) if len(distinct) <= FEW_VALUES else None
+    return numbers is not None and len(np.unique(numbers)) < len(numbers)
 
 
 def code_among_digits(values: pd.Series) -> str | None:
@@ -63,9 +79,7 @@ def code_among_digits(values: pd.Series) -> str | None:
 def convert(
     column: pd.Series, to: str, decimal: str | None, date_format: str | None = None
 ) -> np.ndarray:
-    """float64, with dates as days since 1970, or strings. A missing value is NaN."""
-    if to == CATEGORIES:
-        return cells.words(column).to_numpy(object, na_value=np.nan)
+    """float64, with dates as days since 1970 and durations as seconds. A missing value is NaN."""
     if to == DATES:
         return dates.days(column, date_format)
     values = _numbers(column, decimal)
@@ -93,12 +107,18 @@ def is_constant(values: np.ndarray) -> np.ndarray:
 def _numbers(column: pd.Series, decimal: str | None) -> np.ndarray:
     if types.is_numeric_dtype(column):
         return column.to_numpy(np.float64, na_value=np.nan)
+    if column.dtype.kind == "m":
+        return column.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
+    if decimal and column.dtype == object:  # the mark is that of text, and not of a typed number
+        column = column.map(lambda cell: _with_mark(cell, decimal))
     values = cells.text(column)
     if (numbers := cells.plain_numbers(values, decimal)) is not None:
         return numbers
     is_missing = values.isna().to_numpy()
     if (cells.matches(values, TRUTH) | is_missing).all():
         return np.where(is_missing, np.nan, cells.matches(values, "(?i:true)"))
+    if (cells.matches(values, DURATION) | is_missing).all():
+        return _numbers(pd.to_timedelta(values.str.replace(", ", " +")), None)
     if decimal:
         values = _with_decimal_points(values, decimal)
     wrong = ~cells.matches(values, NUMBER) & ~is_missing
@@ -107,6 +127,10 @@ def _numbers(column: pd.Series, decimal: str | None) -> np.ndarray:
         remedy = "For decimal commas pass --decimal , and for commas in thousands, --decimal ."
     cells.refuse(column, wrong, f"is not a plain number. {remedy}")
     return values.to_numpy(object, na_value=np.nan).astype(float)
+
+
+def _with_mark(cell: object, decimal: str) -> object:
+    return str(cell).replace(".", decimal) if isinstance(cell, Number) else cell
 
 
 def _with_decimal_points(values: pd.Series, decimal: str) -> pd.Series:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bootlib.data import splitting
+from bootlib.messages import BootlibError
 
 FEW = 0.05  # of the rows. Keeping so few together by mistake hardly changes the test set.
 MOST = 0.5  # of the repeats
@@ -33,6 +34,29 @@ def find(x: pd.DataFrame, y: np.ndarray, contents: np.ndarray) -> Decision:
     originals[~is_common] = rest.originals
     note = f"{is_common.sum():,} rows agree in features that are too common for copies."
     return Decision(originals, f"{note} {rest.note or 'They count as independent.'}")
+
+
+def refuse_multiples(contents: np.ndarray, y: np.ndarray, units: np.ndarray) -> None:
+    """Rows that count as independent, and yet come in twos or threes as chance would not have it.
+
+    Which are copies cannot be told, and keeping all equal rows together would bias the test.
+    """
+    _, first_rows = np.unique(units, return_index=True)
+    counts = np.bincount(_jointly(splitting.units(contents), splitting.units(y))[first_rows])
+    counts = counts[counts > 0]
+    # However likely each row is, chance gives counts that are a mix of Poisson distributions.
+    sets = np.bincount(counts, minlength=counts.max() + 2)
+    size = np.arange(2, counts.max() + 1)
+    most = np.sqrt((size + 1) / size * (sets[size - 1] + 1) * (sets[size + 1] + 1))
+    is_peak = (sets[size] > 2 * most + 5 * np.sqrt(most)) & (size * sets[size] > FEW * len(y))
+    multiple = np.gcd.reduce(counts) if len(counts) >= LEAST_ORIGINALS else 1
+    if multiple > 1 or is_peak.any():
+        raise BootlibError(
+            f"Equal rows come in sets of {multiple if multiple > 1 else size[is_peak][0]} more "
+            "often than chance explains, and copies would flatter the scores. Remove the copies, "
+            "or name the column that says which rows belong together with --group. If all are "
+            "independent, give it a column of row numbers."
+        )
 
 
 def _is_a_common_case(y: np.ndarray, inputs: np.ndarray) -> np.ndarray:

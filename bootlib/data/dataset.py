@@ -1,7 +1,6 @@
 """A data set, its splits and its subsets."""
 
 import hashlib
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -158,13 +157,6 @@ class Dataset:
             )
         if absent := np.setdiff1d(train.strata, test.strata).tolist():
             yield f"The test set lacks the class {some(self.classes[number] for number in absent)}."
-        if self.is_table and self.schema.date_columns and self.held_out and test.times is None:
-            date = shlex.quote(self.schema.date_columns[0])
-            yield (
-                f"The table has dates ({some(self.schema.date_columns, 3)}) and is split at "
-                "random, which risks leakage from later rows. If you will predict the future, that "
-                f"flatters the scores: test on the latest rows with --time {date}."
-            )
 
     def doubts_about_training(self) -> Iterator[str]:
         train, test = self.train, self.test

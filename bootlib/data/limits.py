@@ -11,6 +11,7 @@ GIB = 2**30
 MAX_BYTES = 16 * GIB  # ImageNet at 32 pixels, as float32. A study is 100 trainings.
 MAX_TABLE_BYTES = 400 * 10**6
 MAX_CELLS = 20 * 10**6
+HEADER_ROWS = 50  # a header is looked for this far down
 OVERHEAD = 400 * 10**6  # bytes, for the libraries and for work in chunks
 OWN_CGROUPS = Path("/proc/self/cgroup")
 CGROUPS = Path("/sys/fs/cgroup")

@@ -61,8 +61,6 @@ def _rows(source: Any, data: Dataset) -> Examples:
     x, own = data.schema.rows(sheet)
     for sentence in columns.new_categories(columns.categories(data.train.x), x):
         warn(sentence)
-    for note in sheet.notes:
-        say(note)
     if sheet.unused:
         say(f"Not used: {', '.join(sheet.unused)}.")
     is_empty = ~np.isin(np.arange(len(sheet.ids)), sheet.table.index)

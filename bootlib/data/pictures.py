@@ -1,11 +1,14 @@
 """One image file, read as it is shown, or refused."""
 
+import hashlib
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import joblib
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
@@ -52,6 +55,17 @@ def pixels(file: Path, grey: bool, side: int | None) -> np.ndarray:
     if side:
         image = image.resize((side, side))
     return np.atleast_3d(np.asarray(image))
+
+
+def pixel_hashes(files: np.ndarray) -> np.ndarray:
+    """Equal for files that show the same image, whatever their formats and metadata."""
+
+    def digest(file: Path) -> bytes:
+        image = pixels(file, grey=False, side=None)
+        return hashlib.sha256(str(image.shape).encode() + image.tobytes()).digest()
+
+    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
+        return np.array(list(pool.map(digest, files)), "S32")
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bootlib import inputs
 from bootlib.data import cells, columns, dates, limits, own_columns, table_files
-from bootlib.data.columns import DATES, NUMBERS
+from bootlib.data.columns import CATEGORIES, DATES, NUMBERS
 from bootlib.data.table_files import Sheet, spelling
 from bootlib.messages import BootlibError, counted, some
 
@@ -45,11 +45,16 @@ class Options:
             object.__setattr__(self, "separator", separator)
         if self.date_format is not None:
             dates.check_format(str(self.date_format))
-        if self.time is not None and self.test is not None:
+        if self.time_column is not None and self.test is not None:
             raise BootlibError("time and test both choose the test rows. Give only one of them.")
         for name in ("drop", "categorical"):
             if isinstance(value := getattr(self, name), str | int):
                 object.__setattr__(self, name, [value])
+
+    @property
+    def time_column(self) -> Any:
+        """The word none asks for a random split, dates or not."""
+        return None if spelling(self.time) == "none" else self.time
 
     def given(self) -> dict[str, Any]:
         values = vars(self).items()
@@ -76,6 +81,7 @@ class Schema:
     declared_categories: tuple[str, ...] = ()  # those that came with pandas' type for them
     own_names: tuple[str, ...] = ()  # the features, and any empty column, so that positions hold
     date_columns: tuple[str, ...] = ()  # whether or not they are features
+    literal: tuple[str, ...] = ()  # columns in which a word such as NA is a value like any other
 
     @property
     def is_named(self) -> bool:
@@ -91,7 +97,11 @@ class Schema:
         decimal, date_format = self.options.decimal, self.options.date_format
         converted = {}
         for name, kind in self.kinds.items():
-            values = columns.convert(table[find(table, name)], kind, decimal, date_format)
+            column = table[find(table, name)]
+            if kind == CATEGORIES:
+                values = cells.words(column, name in self.literal).to_numpy(object, na_value=np.nan)
+            else:
+                values = columns.convert(column, kind, decimal, date_format)
             converted[name] = pd.Series(values, dtype=values.dtype)
         return pd.DataFrame(converted)
 

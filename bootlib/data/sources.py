@@ -139,9 +139,8 @@ def _arrays(found: Mapping[str, Any], table: tabular.Options) -> Reading:
     if reading.train.x.ndim != 2:
         _refuse_table_options(table, "images")
         return reading
-    _refuse_table_options(
-        table, "arrays", allowed=("drop", "categorical", "decimal", "date_format")
-    )
+    allowed = ("drop", "categorical", "decimal", "date_format", "time")
+    _refuse_table_options(table, "arrays", allowed)
     return tabular.of_arrays(reading, table)
 
 

@@ -5,26 +5,24 @@ import gzip
 import re
 import statistics
 import unicodedata
-import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bootlib.data import limits
+from bootlib.data import cells, limits, workbooks
 from bootlib.messages import BootlibError, counted, some
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".xlsx", *PARQUET_SUFFIXES)
 SEPARATORS = ("\t", ";", "|", ",")  # the comma last, since a lone column may hold decimal commas
-HEADER_ROWS = 50  # a header is looked for this far down
 CHUNK_CELLS = 10**6  # are held as Python's strings at once
 ROW = pa.list_(pa.large_string())
 
@@ -35,9 +33,10 @@ class Sheet:
 
     table: pd.DataFrame  # indexed by each row's number, from 0 under the header
     ids: np.ndarray  # by row number: the user's label, also for a file's empty rows
-    is_text: bool = False  # whether the cells came without types
+    is_text: bool = False  # whether the columns came without types
     unused: Sequence[str] = ()
-    notes: Sequence[str] = ()
+    is_typed: bool = True  # whether the cells came with them, as a workbook's do
+    index: Sequence[str] = ()  # the first columns, if they lack names, as pandas and R write labels
 
     @staticmethod
     def of(table: pd.DataFrame) -> "Sheet":
@@ -51,7 +50,7 @@ class Header(NamedTuple):
 
 
 def read(path: Path, names: Collection[str], encoding: str | None, separator: str | None) -> Sheet:
-    """Cells stay text, but for Parquet's. The header is the first row that holds these names."""
+    """A CSV's cells stay text. The header is the first row that holds these names."""
     if not path.is_file():
         raise BootlibError("There is no such file. Check the path.")
     if not is_table(path):
@@ -77,31 +76,32 @@ def _parquet(path: Path) -> pd.DataFrame:
     from pyarrow import parquet
 
     try:
-        about = parquet.read_metadata(path)
-        limits.check_cells(about.num_rows, about.num_columns)
-        return pd.read_parquet(path)
+        with path.open("rb") as file:  # Arrow takes only names in UTF-8
+            about = parquet.read_metadata(file)
+            limits.check_cells(about.num_rows, about.num_columns)
+            table = pd.read_parquet(file)
     except (pa.ArrowException, OSError) as error:
         raise BootlibError(f"It is damaged or not Parquet ({error}). Replace it.") from None
+    named = [name for name in table.index.names if name is not None and name not in table]
+    return table.reset_index(named) if named else table
 
 
 def _excel(path: Path, names: Collection[str]) -> Sheet:
-    """The first of the sheets whose header holds most of the names."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            limits.check_table_bytes(sum(entry.file_size for entry in archive.infolist()))
-        book = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=str, keep_default_na=False, engine="openpyxl"
-        )
-    except (zipfile.BadZipFile, zlib.error, KeyError, OSError, SyntaxError) as error:
-        raise BootlibError(f"It is damaged or not an .xlsx file ({error}). Replace it.") from None
-    rows = {title: cells.fillna("").to_numpy(object).tolist() for title, cells in book.items()}
-    headers = {title: _header(rows[title][:HEADER_ROWS], names) for title in rows if rows[title]}
-    if not headers:
-        raise BootlibError("It is empty.")
-    chosen = max(headers, key=lambda title: headers[title].names)
-    sheet = _under_header(rows[chosen], headers[chosen].position)
-    others = [f"sheet {title!r}" for title in headers if title != chosen]
-    return replace(sheet, unused=[*sheet.unused, *others])
+    """The first of the visible sheets whose header holds most of the names."""
+
+    def score(top: list[list[str]]) -> tuple[int, bool]:
+        header = _header(top, names)
+        return header.names, header.width > 1  # a cover may name the target too
+
+    typed, others = workbooks.read(path, score)
+    rows = [["" if cell is None else str(cell) for cell in row] for row in typed]
+    position = _header(rows[: limits.HEADER_ROWS], names).position
+    sheet = _under_header(rows, position, names)
+    text = sheet.table
+    body = typed[position + 1 + text.index, : text.shape[1]]
+    table = pd.DataFrame(body, text.index, text.columns, dtype=object).infer_objects()
+    unused = [*sheet.unused, *(f"sheet {title!r}" for title in others)]
+    return replace(sheet, table=table, unused=unused, is_typed=True)
 
 
 def _text(path: Path, encoding: str) -> str:
@@ -131,51 +131,63 @@ def _csv(text: str, names: Collection[str], separator: str | None) -> Sheet:
         headers = {}
         for each in [separator] if separator else SEPARATORS:
             top = csv.reader(_lines(text), delimiter=each, skipinitialspace=True)
-            headers[each] = _header(list(islice(top, HEADER_ROWS)), names)
+            headers[each] = _header(list(islice(top, limits.HEADER_ROWS)), names)
         separator = max(headers, key=lambda each: (headers[each].names, headers[each].width))
         position = headers[separator].position
-        spans: dict[int, int] = {}
-        sheet = _under_header(_rows(text, separator, position, spans), position)
+        return _under_header(_rows(text, separator, position), position, names)
     finally:
         csv.field_size_limit(usual_limit)
-    if spans:  # two stray quotes make one cell of all the rows between them
-        row = max(spans, key=spans.__getitem__)
-        return replace(sheet, notes=[f"Quotes make row {row} run over {spans[row]:,} lines."])
-    return sheet
 
 
 def _lines(text: str) -> Iterator[str]:
     return (line[0] for line in re.finditer(r".*\n|.+", text))
 
 
-def _rows(text: str, separator: str, header: int, spans: dict[int, int]) -> Iterator[list[str]]:
-    """`spans` gets the number of lines of each row that has several."""
+def _rows(text: str, separator: str, header: int) -> Iterator[list[str]]:
     if separator != " ":  # the strict reader allows no space after a closing quote
         text = re.sub(rf'"(?<!"") +(?={re.escape(separator)}|$)', '"', text, flags=re.MULTILINE)
     reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=True)
     number, line = -header, 0
+    # The lines within quotes, and the place and length of those that look like rows.
+    quoted_lines, swallowed = 0, []
     try:
         for row in reader:
-            if number > 0 and reader.line_num > line + 1:
-                spans[number] = reader.line_num - line
+            if further := reader.line_num - line - 1:
+                quoted_lines += further
+                if _swallows_rows(row, separator):
+                    swallowed.append((number, line, further))
             number, line = number + 1, reader.line_num
             yield row
     except csv.Error:
-        where = f"Row {number} under the header (line {line + 1})"
-        start = next(islice(_lines(text), line, None)).strip()[:60]
-        raise BootlibError(
-            f"{where if number > 0 else f'Line {line + 1}'} opens a quote that is not closed at "
-            f"the end of its cell: {start!r}. Close it, and write any quote inside a cell twice."
-        ) from None
+        _refuse_quote(text, number, line, "that is not closed at the end of its cell")
+    if 2 * sum(further for _, _, further in swallowed) > quoted_lines:  # and not prose, by chance
+        number, line, further = swallowed[0]
+        _refuse_quote(text, number, line, f"that takes in the next {counted(further, 'row')}")
+
+
+def _swallows_rows(row: list[str], separator: str) -> bool:
+    """Between two stray quotes, a cell has the end of one row and the start of another."""
+    column = next(number for number, cell in enumerate(row) if "\n" in cell)
+    first, *_, last = (line.count(separator) for line in row[column].split("\n"))
+    return (first, last) == (len(row) - 1 - column, column)
+
+
+def _refuse_quote(text: str, number: int, line: int, fault: str) -> NoReturn:
+    where = f"Row {number} under the header (line {line + 1})" if number > 0 else f"Line {line + 1}"
+    start = next(islice(_lines(text), line, None)).strip()[:60]
+    raise BootlibError(
+        f"{where} opens a quote {fault}: {start!r}. Close it, and write any quote inside a cell "
+        "twice."
+    ) from None
 
 
 def _header(rows: Sequence[list[str]], names: Collection[str]) -> Header:
     """The likeliest of these rows."""
-    wanted = {spelling(name) for name in names}
+    wanted = {spelling(name) for name in names if name is not None}
     found = [len(wanted.intersection(map(spelling, row))) for row in rows]
     widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(widths):
-        raise BootlibError("It is empty.")
+        return Header(0, 0, 0)
     if any(found):
         # A title may be the target's name too, but it has one cell.
         position = max(range(len(rows)), key=lambda row: (found[row], widths[row] > 1))
@@ -196,37 +208,77 @@ def _in_arrow(rows: Iterator[list[str]], width: int) -> pa.ListArray:
     return pa.concat_arrays(chunks)
 
 
-def _under_header(rows: Iterable[list[str]], position: int) -> Sheet:
+def _under_header(rows: Iterable[list[str]], position: int, names: Collection[str]) -> Sheet:
     rows = iter(rows)
-    *above, header = ([cell.strip() for cell in row] for row in islice(rows, position + 1))
+    top = [[cell.strip() for cell in row] for row in islice(rows, position + 1)]
+    if not any(map(any, top)):
+        raise BootlibError("It is empty.")
+    *above, header = top
+    _refuse_numbers(header, above, names)
     while not header[-1]:
         header.pop()
     width = len(header)
     body = _in_arrow(rows, width)
-    cells = pc.utf8_trim_whitespace(body.values)
+    values = pc.utf8_trim_whitespace(body.values)
     offsets = body.offsets.to_numpy()
     starts, ends = offsets[:-1], offsets[1:]
-    filled_before = np.append(0, np.cumsum(pc.binary_length(cells).to_numpy() > 0, dtype=np.int32))
+    filled_before = np.append(0, np.cumsum(pc.binary_length(values).to_numpy() > 0, dtype=np.int32))
 
-    has_text = filled_before[ends] > filled_before[starts]
-    is_note = has_text & (ends - starts == 1) & (width > 1)  # such as a source line
+    filled = filled_before[ends] - filled_before[starts]
+    has_text = filled > 0
+    is_note = (filled == 1) & (ends - starts == 1) & (width > 1)  # such as a source line
     is_row = has_text & ~is_note
     is_among_rows = np.logical_or.accumulate(is_row) & np.logical_or.accumulate(is_row[::-1])[::-1]
     is_note &= ~is_among_rows
+    if (filled > 1).any():
+        is_note |= _padded_notes(body, filled)
     is_kept = has_text & ~is_note
     is_too_long = filled_before[ends] > filled_before[np.minimum(starts + width, ends)]
     _refuse_rows(body, is_too_long, f"more cells than the header's {width}")
     _refuse_rows(body, is_kept & (ends - starts < width), f"fewer cells than the header's {width}")
 
     kept = np.flatnonzero(is_kept)
-    columns = (cells.take(starts[kept] + number) for number in range(width))
+    columns = (values.take(starts[kept] + number) for number in range(width))
     table = pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowStringArray, columns))), index=kept)
     table.columns = [name or f"column {number + 1}" for number, name in enumerate(header)]
     other_lines = sum(map(any, above)) + int(is_note.sum())
     other_text = f"{counted(other_lines, 'line')} of other text, such as a title"
     # Blank lines and notes at the end are not rows.
-    last = np.flatnonzero(is_kept | (ends - starts > 1)).max(initial=-1)
-    return Sheet(table, np.arange(last + 1), True, [other_text] if other_lines else [])
+    could_be_row = (
+        is_kept if is_note[kept.max(initial=0) :].any() else is_kept | (ends - starts > 1)
+    )
+    last = np.flatnonzero(could_be_row).max(initial=-1)
+    unused = [other_text] if other_lines else []
+    index = list(table)[: list(map(bool, header)).index(True)]
+    return Sheet(table, np.arange(last + 1), True, unused, is_typed=False, index=index)
+
+
+def _padded_notes(rows: pa.ListArray, filled: np.ndarray) -> np.ndarray:
+    """A spreadsheet pads a line under its table with empty cells. Its words are in no row."""
+    end = np.flatnonzero(filled > 1)[-1] + 1
+    is_note = np.zeros(len(rows), bool)
+    if filled[end:].any():
+        text = pd.Series(["".join(row) for row in rows[end:].to_pylist()])
+        known = pc.is_in(pa.array(text, ROW.value_type), rows[:end].flatten()).to_numpy(False)
+        is_note[end:] = cells.matches(cells.text(text), r"(?s).*\pL\pL.*") & ~known
+    return is_note
+
+
+def _refuse_numbers(header: list[str], above: list[list[str]], names: Collection[str]) -> None:
+    """Years, or pandas' 0, 1, 2, can be names. A target that a row happens to hold is none."""
+    words = pd.Series(" ".join(header).split())
+    is_number = cells.matches(words, r"[+-]?[\d.,]*\d(?:[eE][+-]?\d+)?")
+    if _header([header], names).names:
+        is_under_rows = any(len(list(filter(None, row))) == len(words) > 1 for row in above)
+        could_be_names = cells.matches(words, r"\d+").all() and words.is_unique
+        is_data = is_number.all() and (is_under_rows or not could_be_names)
+    else:
+        is_data = is_number.mean() > 0.5 and len(words) > 1
+    if is_data:
+        raise BootlibError(
+            f"It seems to have no header: where the columns' names should be, it has "
+            f"{some(words)}. Add a first line that names them, and name one with --target."
+        )
 
 
 def _refuse_rows(rows: pa.ListArray, wrong: np.ndarray, fault: str) -> None:

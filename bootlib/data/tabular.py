@@ -1,57 +1,68 @@
 """From a user's table to features, a target, groups and times."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bootlib.data import cells, columns, totals
+from bootlib.data import arrays, cells, columns, dates, totals
 from bootlib.data.assemble import Given, Reading
 from bootlib.data.columns import CATEGORIES, DATES, NUMBERS
 from bootlib.data.schema import Options, Schema, TableSource, find, find_all, sheet_of
-from bootlib.data.table_files import Sheet, spelling
+from bootlib.data.table_files import Sheet
 from bootlib.messages import BootlibError, counted, listed, naming, some
 
 MAX_CATEGORIES = 50  # of one column; the rarer ones share an indicator
+UNNAMED = re.compile(r"Unnamed: 0(\.\d+)*")  # a written index, once pandas has read it back
 
 
 def read(source: TableSource, options: Options) -> Reading:
-    sheet = sheet_of(source, [options.target], options)
+    sheet = _with_dated_index(sheet_of(source, [options.target], options), source)
     table = sheet.table
     if options.target is None:
         raise BootlibError(
             f"Name the column to predict, with --target. The columns are {some(table, 30)}."
         )
     target = find(table, options.target)
-    set_aside = find_all(table, options.drop)
-    if options.group is not None:
-        set_aside.append(find(table, options.group))
-    time = None if options.time is None else find(table, options.time)
+    drop, categorical = find_all(table, options.drop), find_all(table, options.categorical)
+    group = None if options.group is None else find(table, options.group)
+    time = None if options.time_column is None else find(table, options.time)
+    set_aside = drop if group is None else [*drop, group]
     if target in (*set_aside, time):
         raise BootlibError(
             f"The target {target!r} cannot also be dropped, or be the group or the time."
         )
-    # A categorical target is taken as it is written, with no word for a missing value.
+    named = [target, *set_aside, *categorical]
+    index = [name for name in _index(sheet, options.date_format) if name not in named]
     settled = replace(
-        options, test=None, time=time, categorical=find_all(table, options.categorical)
+        options,
+        target=target,
+        test=None,
+        group=group,
+        drop=drop,
+        categorical=categorical,
+        time=time,
     )
-    schema = _schema(table.drop(columns=target), set_aside, settled)
+    schema = _schema(sheet, [target, *set_aside, *index], settled)
     schema = replace(schema, is_text=sheet.is_text, labels=_labels(source))
 
     train = _given(sheet, schema, "the table")
     schema = schema.trained_on(train.own)
-    notes = [_what_was_read(table, train, schema), *sheet.notes]
+    notes = [_what_was_read(table, train, schema)]
     test = None
     if options.test is not None:
         with naming("In the test table"):
             test_sheet = sheet_of(options.test, [target], options)
             test = _given(test_sheet, schema, "the test table")
-        notes += [f"Test table: {_rows_read(test_sheet.table, test)}.", *test_sheet.notes]
+        notes.append(f"Test table: {_rows_read(test_sheet.table, test)}.")
     notes += _remarks(sheet, train.x, schema)
-    unused = [*_empty_columns(schema), *sheet.unused]
-    return Reading(train, test, unused, notes, schema, target)
+    unused = [*(f"the index in {name!r}" for name in index), *_empty_columns(schema), *sheet.unused]
+    dated = {} if options.time is not None else _dates(table.loc[train.positions], schema)
+    return Reading(train, test, unused, notes, schema, target, is_typed=sheet.is_typed, dated=dated)
 
 
 def of_arrays(reading: Reading, options: Options) -> Reading:
@@ -63,8 +74,10 @@ def of_arrays(reading: Reading, options: Options) -> Reading:
     dropped = find_all(table, options.drop)
     if dropped and not is_named:
         raise BootlibError("drop needs named columns. Leave them out of the array instead.")
-    settled = replace(options, categorical=find_all(table, options.categorical))
-    schema = _schema(table, dropped, settled)
+    if options.time_column is not None:
+        raise BootlibError("time names a column of a table file or a DataFrame, not of arrays.")
+    categorical = find_all(table, options.categorical)
+    schema = _schema(sheet, dropped, replace(options, categorical=categorical, time=None))
     schema = replace(schema, width=None if is_named else table.shape[1], labels=_labels(x))
 
     train = _with_rows(reading.train, sheet, schema)
@@ -72,25 +85,70 @@ def of_arrays(reading: Reading, options: Options) -> Reading:
     test = reading.test and _with_rows(reading.test, schema.sheet(reading.test.x), schema)
     notes = [_what_was_read(table, train, schema), *_remarks(sheet, train.x, schema)]
     unused = [*reading.unused, *_empty_columns(schema)]
-    return replace(reading, train=train, test=test, unused=unused, notes=notes, schema=schema)
+    dated = {} if options.time is not None else _dates(table, schema)
+    return replace(
+        reading, train=train, test=test, unused=unused, notes=notes, schema=schema, dated=dated
+    )
 
 
 def _labels(source: Any) -> dict[str, Any]:
     return {str(label): label for label in getattr(source, "columns", ())}
 
 
-def _schema(table: pd.DataFrame, set_aside: list[str], options: Options) -> Schema:
-    found = {name: columns.kind(column, options.date_format) for name, column in table.items()}
-    kinds = {}
+def _with_dated_index(sheet: Sheet, source: TableSource) -> Sheet:
+    """An index is no feature, but one of dates says when each row is from."""
+    name = str(source.index.name or "index") if isinstance(source, pd.DataFrame) else "index"
+    index = pd.Index(sheet.ids)
+    if not isinstance(index, pd.DatetimeIndex) or name in sheet.table:
+        return sheet
+    return replace(sheet, table=sheet.table.assign(**{name: index}), index=[name])
+
+
+def _index(sheet: Sheet, date_format: str | None) -> list[str]:
+    """The columns of rows' labels, which would give away how the rows are sorted."""
+    table = sheet.table
+    written = [name for name in table if name in sheet.index or UNNAMED.fullmatch(name)]
+    if sheet.is_text:  # where dates are a column like any other, with or without a name
+        return [name for name in written if columns.kind(table[name], date_format) != DATES]
+    return written
+
+
+def _schema(sheet: Sheet, set_aside: list[str], options: Options) -> Schema:
+    table = sheet.table
+    found = {}
+    for name, column in table.items():
+        with suppress(*[BootlibError] if name in set_aside else []):  # it may hold anything
+            found[name] = columns.kind(column, options.date_format)
+    dated = tuple(name for name in found if found[name] == DATES and name != options.target)
     for name, kind in found.items():
-        if kind and name not in set_aside:
-            kinds[name] = CATEGORIES if name in options.categorical else kind
+        is_typed_text = sheet.is_typed and cells.are_strings(table[name])
+        are_versions = kind == NUMBERS and is_typed_text and columns.are_versions(table[name])
+        if kind and (name in options.categorical or are_versions):
+            found[name] = CATEGORIES
+    kinds = {name: kind for name, kind in found.items() if kind and name not in set_aside}
     if not kinds:
         raise BootlibError("No column is left to predict from.")
-    declared = tuple(name for name in table.select_dtypes("category") if name in kinds)
-    dated = tuple(name for name in found if found[name] == DATES)
-    own = tuple(name for name in table if name not in set_aside)
-    return Schema(kinds, options, declared_categories=declared, own_names=own, date_columns=dated)
+    words = [name for name in found if found[name] == CATEGORIES and sheet.is_typed]
+    return Schema(
+        kinds,
+        options,
+        declared_categories=tuple(
+            name for name in table.select_dtypes("category") if name in kinds
+        ),
+        own_names=tuple(name for name in table if name not in set_aside),
+        date_columns=dated,
+        literal=tuple(name for name in words if cells.has_missing_words(table[name])),
+    )
+
+
+def _dates(table: pd.DataFrame, schema: Schema) -> dict[str, np.ndarray]:
+    found = {}
+    for name in schema.date_columns:
+        try:
+            found[name] = dates.days(table[name], schema.options.date_format)
+        except BootlibError:  # it is no feature, and its form is unknown: go by the file's order
+            found[name] = pd.factorize(table[name])[0].astype(float)
+    return found
 
 
 def _with_rows(given: Given, sheet: Sheet, schema: Schema) -> Given:
@@ -107,11 +165,13 @@ def _ids(sheet: Sheet) -> np.ndarray:
 def _given(sheet: Sheet, schema: Schema, name: str) -> Given:
     options = schema.options
     target = sheet.table[find(sheet.table, options.target)]
-    if spelling(target.name) in map(spelling, options.categorical):
+    if options.target in options.categorical:  # as it is written, with no word for a missing value
         if target.dtype.kind not in "biuf":
             target = cells.words(target, literal=True)
         target = target.astype("category")
         kept = target.notna().to_numpy()
+    elif options.target in schema.literal:
+        kept = (~cells.text(target, ()).fillna("").isin(arrays.LOST_LABELS)).to_numpy()
     else:
         kept = cells.text(target).notna().to_numpy()
     if not kept.any():
@@ -128,17 +188,18 @@ def _given(sheet: Sheet, schema: Schema, name: str) -> Given:
         x_name=name,
         y_name=f"the target {target.name!r}",
         ids=_ids(sheet)[positions],
-        groups=_groups(table, options),
+        groups=_groups(table, schema),
         own=own,
         positions=positions,
         times=_times(table, options),
     )
 
 
-def _groups(table: pd.DataFrame, options: Options) -> np.ndarray | None:
-    if options.group is None:
+def _groups(table: pd.DataFrame, schema: Schema) -> np.ndarray | None:
+    name = schema.options.group
+    if name is None:
         return None
-    groups = cells.words(table[find(table, options.group)])
+    groups = cells.words(table[find(table, name)], name in schema.literal)
     if groups.isna().any():
         raise BootlibError(f"The group {groups.name!r} is missing in some rows. Fill it in.")
     return groups.to_numpy(object).astype(str)

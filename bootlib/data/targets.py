@@ -10,7 +10,6 @@ from bootlib.data import arrays, cells, columns
 from bootlib.messages import BootlibError
 
 CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
-FEW_VALUES = 20  # whole numbers with no more values than this could be classes or quantities
 MAX_CLASSES = 1000
 
 
@@ -18,20 +17,28 @@ def is_declared_classes(given: Any) -> bool:
     return isinstance(getattr(given, "dtype", None), pd.CategoricalDtype) and given.notna().all()
 
 
-def clean(name: str, given: Any, task: str | None, decimal: str | None) -> np.ndarray:
-    """Numbers or strings. A table's column of text is read as numbers where it can be."""
+def clean(
+    name: str, given: Any, task: str | None, decimal: str | None, is_typed: bool
+) -> np.ndarray:
+    """Numbers or strings. Text is read as numbers where it can be, unless it `is_typed` labels."""
     if is_declared_classes(given) and task != REGRESSION:
         return arrays.targets(name, given.astype(given.cat.categories.dtype).to_numpy())
     if not isinstance(given, pd.Series) or given.dtype.kind in "biuf" or given.isna().any():
         return arrays.targets(name, given)
-    text = cells.words(given)
     if task == REGRESSION:
         return columns.convert(given, columns.NUMBERS, decimal)
+    text = cells.words(given, literal=True)
     is_truth = cells.matches(text, columns.TRUTH).all()
-    is_code = cells.matches(text, r"0\d+|\+\d+").any()  # as a number, 007 would lose its zeros
     if is_truth or columns.kind(given) != columns.NUMBERS:
         return arrays.targets(name, text)
-    if task == CLASSIFICATION and (is_code or not cells.matches(text, columns.NUMBER).all()):
+    is_long = cells.matches(text, r"-?\d{16,}").any()  # a float would lose its last digits
+    is_label = is_long or (is_typed and not decimal and cells.are_strings(given))
+    is_code = cells.matches(text, r"0\d+|\+\d+").any()  # as a number, 007 would lose its zeros
+    if task == CLASSIFICATION:
+        is_label = is_label or is_code or not cells.matches(text, columns.NUMBER).all()
+    elif text.nunique() > columns.FEW_VALUES:
+        is_label = False
+    if is_label:
         return arrays.targets(name, text)
     return columns.convert(given, columns.NUMBERS, decimal)
 
@@ -49,7 +56,7 @@ def decide(name: str, y: np.ndarray, is_table: bool) -> str:
             f"{name} holds fractions. Labels must be whole numbers or strings; to predict "
             "numbers, pass --task regression."
         )
-    if is_whole and values <= FEW_VALUES:
+    if is_whole and values <= columns.FEW_VALUES:
         raise BootlibError(
             f"{name} holds {values} different whole numbers, which could be classes or "
             "quantities. Pass --task classification or --task regression."
@@ -64,7 +71,7 @@ def as_numbers(name: str, y: np.ndarray) -> np.ndarray:
 
 
 def as_labels(name: str, y: np.ndarray) -> np.ndarray:
-    if y.dtype.kind in "Ub":
+    if y.dtype.kind in "Ubu":
         return y
     if (y % 1 != 0).any():
         raise BootlibError(f"{name} holds fractions. Classes must be whole numbers or strings.")

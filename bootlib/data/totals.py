@@ -1,35 +1,65 @@
 """A spreadsheet's row of totals, which as an example would swamp all the others."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
-from bootlib.data import cells
+from bootlib.data import cells, columns
 from bootlib.messages import BootlibError, some
 
-LABELS = ("total", "totals", "grand total", "subtotal", "sum", "average", "mean")
+LABEL = r"(?i)\s*(?:(?:grand )?totals?|sum|average|mean)[ :]*"
+SUBTOTAL = r"(?i)(?:.* )?sub[ -]?totals?(?:[ :].*)?"
+WITH_A_LABEL = f"{LABEL}|(?:.* )?(?:sub[ -]?)?totals?(?:[ :].*)?"  # Excel writes "East Total"
 FOOTER_ROWS = 5
 LEAST_ROWS = 10  # with fewer, a sum may be a coincidence
 
 
 def refuse_by_label(table: pd.DataFrame) -> None:
-    for row in _suspects(table):
-        for name, cell in table.iloc[row].items():
-            is_label = isinstance(cell, str) and cell.strip(" :").lower() in LABELS
-            if is_label and (table[name] == cell).sum() == 1:
-                _refuse(table, row)
+    """A category may have such a word too, as "Average" does, but hardly once and at an end."""
+    for labels in _labels(table):
+        rows = labels.index.to_numpy()
+        is_lone = cells.matches(labels, LABEL) & ~labels.duplicated(keep=False).to_numpy()
+        is_summary = cells.matches(labels, SUBTOTAL) | (is_lone & np.isin(rows, _suspects(table)))
+        if is_summary.any():
+            _refuse(table, rows[is_summary.argmax()])
 
 
 def refuse_by_sums(
     table: pd.DataFrame, features: pd.DataFrame, target: pd.Series, decimal: str | None
 ) -> None:
     """In any language: a row has the sum of the target, or of most numeric features."""
-    numbers = cells.plain_numbers(cells.text(target), decimal)
-    for values in [features.to_numpy(float), *([] if numbers is None else [numbers[:, None]])]:
+    quantities = [features.to_numpy(float)]
+    with suppress(BootlibError):
+        quantities.append(columns.convert(target, columns.NUMBERS, decimal)[:, None])
+    for labels in _labels(table):
+        if len(rows := _subtotals(np.hstack(quantities), labels.index.to_numpy())):
+            _refuse(table, rows[0])
+    for values in quantities:
         for row in _suspects(table):
             if _are_sums(values[row], values[:row] if row else values[1:]):
                 _refuse(table, row)
+
+
+def _labels(table: pd.DataFrame) -> Iterator[pd.Series]:
+    """Each column's cells that could mark a summary, by their positions."""
+    for _, column in table.items():
+        if column.dtype.kind == "O" and pd.api.types.infer_dtype(column) != "bytes":
+            is_label = cells.matches(column, WITH_A_LABEL)
+            if is_label.any():
+                yield column.reset_index(drop=True)[is_label]
+
+
+def _subtotals(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Those that sum up the rows since the one before, in a column where half of them do."""
+    starts = np.append(0, rows[:-1] + 1)
+    running = np.insert(np.nancumsum(values, axis=0), 0, 0, axis=0)
+    terms = np.insert(np.cumsum(np.abs(values) > 0, axis=0), 0, 0, axis=0)
+    is_sum = np.isclose(values[rows], running[rows] - running[starts], rtol=1e-3, atol=0)
+    is_sum &= terms[rows] - terms[starts] > 1
+    return rows[is_sum[:, is_sum.mean(axis=0) >= 0.5].any(axis=1)]
 
 
 def _suspects(table: pd.DataFrame) -> list[int]:
@@ -49,5 +79,6 @@ def _are_sums(last: np.ndarray, above: np.ndarray) -> bool:
 def _refuse(table: pd.DataFrame, row: int) -> NoReturn:
     raise BootlibError(
         f"Row {table.index[row] + 1} looks like a summary of the other rows: "
-        f"{some(table.iloc[row])}. Delete it or, if it is an example like them, move it among them."
+        f"{some(table.iloc[row])}. Delete all such rows or, if it is an example like the others, "
+        "move it among them or change its label."
     )

@@ -167,3 +167,12 @@ def test_the_users_random_numbers_are_left_alone(backbone, monkeypatch):
     monkeypatch.setattr(torch.cuda, "manual_seed_all", seeds.append)
     Study(toy_arrays(30), backbone=backbone, device="cpu")
     assert not seeds and torch.equal(torch.get_rng_state(), state)
+
+
+def test_equal_pixels_are_copies_whatever_their_files(backbone, tmp_path):
+    folder = photos(tmp_path / "photos", side=20)
+    for file in list(folder.rglob("*.jpg")):
+        Image.open(file).save(file.with_suffix(".png"), dpi=(300, 300))
+    data = Study(folder, backbone=backbone).data
+    train, test = ({name[:-4] for name in split.ids} for split in (data.train, data.test))
+    assert len(test) == 6 and not train & test

@@ -6,6 +6,7 @@ import pytest
 from helpers import houses
 from sklearn.tree import DecisionTreeRegressor
 
+from bootlib import BootlibError
 from bootlib.data import sources
 from bootlib.data.tabular import Options
 
@@ -141,3 +142,25 @@ def test_the_split_depends_on_neither_row_order_nor_class_names():
     first, second = load(table), load(named)
     assert set(first.test.ids) == set(second.test.ids)
     assert first.fingerprint == load(table.sample(frac=1, random_state=0)).fingerprint
+
+
+def few_categories(rng, rows, levels=4):
+    table = pd.DataFrame(rng.choice(list("abcdef")[:levels], (rows, 4)))
+    return table.assign(y=rng.random(rows) < 0.5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("levels", "times"), [(3, 3), (4, 3), (4, 2), (4, [2, 3, 4] * 100)])
+def test_multiplied_rows_of_a_few_categories_need_a_group(levels, times, seed):
+    table = few_categories(np.random.default_rng(seed), 300, levels)
+    table = table.loc[table.index.repeat(times)]
+    with pytest.raises(BootlibError, match=r"come in sets of .*--group"):
+        load(table)
+    assert independent(load(table.reset_index(), group="index")) == 300
+
+
+@pytest.mark.parametrize("rows", [50, 300, 1000, 3000])
+def test_chance_never_needs_a_group(rows):
+    for seed in range(5):
+        table = few_categories(np.random.default_rng(seed), rows, levels=2 + seed)
+        assert len(load(table).test) == pytest.approx(rows / 5, abs=3)

@@ -66,3 +66,27 @@ def test_rows_with_another_separator_are_not_taken_for_titles(tmp_path):
     (tmp_path / "t.csv").write_text("\n".join(lines))
     with pytest.raises(BootlibError, match="Row 50 under the header has fewer cells"):
         Study(tmp_path / "t.csv", target="price")
+
+
+def sorted_noise():
+    return pd.DataFrame({"a": np.random.default_rng(0).random(200), "y": ["u"] * 100 + ["v"] * 100})
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_a_written_index_is_no_feature(name, tmp_path):
+    table = sorted_noise()
+    (table.to_csv if name == "a.csv" else table.to_excel)(tmp_path / name)
+    assert list(Study(tmp_path / name, target="y").data.train.x) == ["a"]
+
+
+def test_a_column_may_be_called_column_1():
+    table = sorted_noise().rename(columns={"a": "column 1"})
+    assert list(Study(table, target="y").data.train.x) == ["column 1"]
+
+
+@pytest.mark.parametrize("name", ["Id", "index", "patient_id", "PassengerId"])
+def test_row_numbers_that_give_the_target_away_are_refused(name):
+    with pytest.raises(BootlibError, match=f"--drop={name}"):
+        Study(sorted_noise().reset_index(names=name), target="y")
+    shuffled = sorted_noise().sample(frac=1, random_state=0, ignore_index=True)
+    assert name in Study(shuffled.reset_index(names=name), target="y").data.train.x

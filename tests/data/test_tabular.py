@@ -37,6 +37,11 @@ FORMS = {
     "a title that is the target": "Price\n" + CSV,
     "a spreadsheet's title": "Houses,,,,\n,,,,\n" + CSV,
     "a source line": CSV + "Source: the land registry\n",
+    "a spreadsheet's source line": CSV + ",,,,\nSource: the land registry,,,,\n",
+    "a source line under the target": CSV + ",,,,Source: the land registry\n",
+    "a written index": TABLE.to_csv(),
+    "an index written twice": TABLE.reset_index(names="Unnamed: 0").to_csv(),
+    "an index of two levels": pd.concat({"a": TABLE[:9], "b": TABLE[9:]}).to_csv(),
     "capitals and spaces": CSV.replace("price", " PRICE "),
     "a last separator": CSV.replace("\n", ",\n"),
     "a last separator in the rows alone": f"{HEADER}\n{FIRST},\n{SECOND},\n"
@@ -112,12 +117,12 @@ def test_parquet_and_arrays_are_the_same_data(tmp_path):
 
 
 def test_what_was_read_is_said(tmp_path):
-    table = TABLE.assign(empty=np.nan, price=TABLE.price.mask(TABLE.index < 3))
+    table = TABLE.assign(serial=TABLE.index, empty=np.nan, price=TABLE.price.mask(TABLE.index < 3))
     note = load(saved(tmp_path, table.to_csv()), drop="Rooms").note
     assert "Read 120 rows, 3 dropped" in note
-    assert "3 numeric columns (column 1, area, age), 1 categorical column (town)" in note
-    assert "'column 1' looks like row numbers" in note
-    assert "Not used: column 'empty'" in note
+    assert "3 numeric columns (area, age, serial), 1 categorical column (town)" in note
+    assert "'serial' looks like row numbers" in note
+    assert "Not used: the index in 'column 1', column 'empty'" in note
 
 
 def test_a_target_must_be_named():
@@ -244,9 +249,51 @@ def test_an_unclosed_quote_is_named_however_far_down(later, tmp_path):
         load(saved(tmp_path, "\n".join(["price,town", *rows])))
 
 
-def test_a_cell_of_several_lines_is_mentioned(tmp_path):
-    text = TABLE.assign(town=["a\nb\nc", *TABLE.town[1:]]).to_csv(index=False)
-    assert "Quotes make row 1 run over 3 lines" in load(saved(tmp_path, text)).note
+@pytest.mark.parametrize("cell", ["a\nb\nc", "12 Main St\nEly, Cambs", "a, b, c\nd, e"])
+def test_cells_of_several_lines_are_read(cell, tmp_path):
+    table = TABLE.assign(town=["a, b, c\nd, e, f", "g\nh", cell, *TABLE.town[3:]])
+    assert load(saved(tmp_path, table.to_csv(index=False))).fingerprint == load(table).fingerprint
+
+
+@pytest.mark.parametrize("column", ["area", "town", "price"])
+@pytest.mark.parametrize("apart", [1, 100])
+def test_two_stray_quotes_are_named(column, apart, tmp_path):
+    table = TABLE.assign(town="Ely").astype({column: str})
+    table.loc[9, column], table.loc[9 + apart, column] = "<12", "14>"
+    text = table.to_csv(index=False).replace("<", '"').replace(">", '"')
+    with pytest.raises(BootlibError, match=rf"Row 10 under .*line 11.* the next {apart} row"):
+        load(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("label", "summary"),
+    [("Subtotal", "mean"), ("Sub-total:", "sum"), ("Ely Total", "sum"), ("Total", "sum")],
+)
+def test_subtotals_are_named(label, summary):
+    parts = []
+    for _, part in TABLE.groupby(TABLE.index // 30):
+        parts += [part, pd.DataFrame([{"town": label, "price": part.price.agg(summary)}])]
+    with pytest.raises(BootlibError, match="Row 31 looks like a summary"):
+        load(pd.concat([*parts, houses(20, 1)]))
+
+
+def test_a_category_may_be_called_total():
+    table = TABLE.assign(town=TABLE.town.replace({"Ely": "Total knee", "Köln": "Total"}))
+    assert len(load(table).test) == 24
+
+
+@pytest.mark.parametrize("target", [None, "price", "8", "28"])
+@pytest.mark.parametrize("separator", [",", " \t", " "])
+def test_a_table_without_a_header_is_told_so(target, separator, tmp_path):
+    rows = np.column_stack([TABLE.area, TABLE.rooms + 24, TABLE.price])
+    np.savetxt(tmp_path / "a.txt", rows, "%g", separator)
+    with pytest.raises(BootlibError, match="no header"):
+        load(tmp_path / "a.txt", target=target)
+
+
+def test_numbers_may_be_names(tmp_path):
+    table = TABLE.set_axis(range(5), axis=1)
+    assert load(saved(tmp_path, table.to_csv()), target=4).fingerprint == load(TABLE).fingerprint
 
 
 @pytest.mark.parametrize(

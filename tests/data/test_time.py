@@ -62,11 +62,58 @@ def test_far_dates_and_months(written):
     assert new_inputs.read(table, load(TABLE), None).own.sold[0].date() == expected
 
 
-def test_a_random_split_of_dated_rows_is_doubted():
-    for data in (load(TABLE), load(TABLE, drop="sold"), load(TABLE).folds(3)[0]):
-        (doubt,) = data.doubts()
-        assert "leakage" in doubt and "--time sold" in doubt and "--drop" not in data.note
-    assert not list(load(TABLE, test=houses(30, 1).assign(sold=DAYS.max())).doubts())
+def walk(seed, rows=300, shops=1):
+    rng = np.random.default_rng(seed)
+    price = rng.normal(size=(rows, shops)).cumsum(axis=0) + 1000 * np.arange(shops)
+    table = pd.DataFrame({"price": price.ravel(), "noise": rng.normal(size=price.size)})
+    table["sold"] = pd.date_range("2020-01-01", periods=rows).repeat(shops)
+    table["shop"] = np.tile(list("abcdefghij")[:shops], rows)
+    return table.sample(frac=1, random_state=0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("make", "options"),
+    [
+        (walk, {}),
+        (lambda seed: walk(seed, rows=60), {"drop": "sold"}),
+        (lambda seed: walk(seed, shops=10), {}),
+        (lambda seed: walk(seed).eval("price = price > price.median()"), {}),
+        (lambda seed: walk(seed).set_index("sold"), {}),
+    ],
+    ids=["numbers", "few rows", "a walk for each shop", "classes", "an index"],
+)
+def test_a_dated_random_walk_needs_a_word_on_time(make, options, seed):
+    table = make(seed)
+    with pytest.raises(BootlibError, match=r"--time=sold.*--time none"):
+        load(table, **options)
+    assert load(table, time="none", **options).folds(2)[0].test.times is None
+    later = load(table, time="sold", **options)
+    assert later.train.times.max() < later.test.times.min()
+
+
+def test_dates_of_an_unknown_form_are_taken_in_the_files_order():
+    table = walk(0).sort_values("sold")
+    with pytest.raises(BootlibError, match="--time=sold"):
+        load(table.assign(sold=table.sold.dt.strftime("%d/%m/%Y")), drop="sold")
+
+
+def test_dated_arrays_need_it_too_but_not_an_estimators_rows():
+    table = walk(0)
+    arrays = {"x_train": table.drop(columns="price"), "y_train": table.price}
+    with pytest.raises(BootlibError, match="--time none"):
+        load(arrays, target=None)
+    assert len(load(arrays, target=None, time="none").test) == 60
+    assert len(sources.of_rows(*arrays.values(), None).train) == 300
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_dates_that_say_nothing_of_the_target_get_no_word(seed):
+    table = houses(seed=seed).assign(sold=DAYS.to_numpy())
+    by_class = table.assign(sold=table.sold.dt.to_period("M").astype(str)).sort_values("town")
+    for data in (load(table), load(by_class, target="town")):
+        assert not list(data.doubts())
+    assert len(load(pd.concat([table] * 3)).test) == 72
 
 
 @pytest.mark.parametrize("drop", [(), "sold"])
