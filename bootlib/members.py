@@ -93,11 +93,12 @@ class Arm:
     @property
     def name(self) -> str:
         """The scheme and fraction, without the budget."""
+        fraction = str(self.fraction).removesuffix(".0")  # every digit, since tables go by names
         if self.is_own:
-            return f"{self.scheme} {self.fraction:g}"
+            return f"{self.scheme} {fraction}"
         scheme = sampling.SCHEMES[self.scheme]
         if scheme.has_fraction:
-            return f"{scheme.title} {self.fraction:g}"
+            return f"{scheme.title} {fraction}"
         return scheme.title
 
     def __str__(self) -> str:

@@ -37,6 +37,8 @@ def like(training: pd.Series, column: pd.Series, values: pd.Series) -> pd.Series
             return found.astype(dtype)
         except pd.errors.OutOfBoundsDatetime:  # nanoseconds end in the year 2262
             return found
+    if types.is_timedelta64_dtype(dtype) and types.is_numeric_dtype(values):
+        return pd.to_timedelta(values, unit="s").astype(dtype)
     if not types.is_numeric_dtype(dtype):
         return column
     if types.is_float_dtype(dtype):

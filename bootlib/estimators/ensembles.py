@@ -24,7 +24,7 @@ from bootlib.learners import choice, estimator, user_code
 from bootlib.members import Arm, Member
 from bootlib.messages import BootlibError, warn
 
-INTERVAL_CELLS = 4_000_000  # new rows times training rows, of which this many are held at once
+VOTERS = 10_000  # out-of-bag rows for an interval; more would move its coverage by some 0.3 points
 
 
 class Trained(Protocol):
@@ -37,8 +37,10 @@ class Clones:
     fitted: list[estimator.Fitted]
     takes_own: bool
 
-    def predict(self, rows: Rows) -> np.ndarray:
+    def predict(self, rows: Rows, are_training_rows: bool = False) -> np.ndarray:
         encoded = self.fitted[0].encode(rows.own if self.takes_own else rows.x)
+        if are_training_rows:
+            return np.array([each.predict_unseen(encoded) for each in self.fitted])
         return np.array([each.predict_encoded(encoded) for each in self.fitted])
 
 
@@ -308,13 +310,20 @@ class EnsembleRegressor(RegressorMixin, _Ensemble):
         data = self._read(X, column_or_1d(y, dtype=np.float64, warn=True), targets.REGRESSION)
         members = self._fit(data)
 
-        counts = np.array([member.sample().counts(len(data.train)) for member in members])
-        is_out_of_bag = (counts == 0).any(0)
-        rows = data.train[is_out_of_bag]
-        self._drawn = counts[:, is_out_of_bag] > 0
-        self._errors = np.empty(self._drawn.shape)
-        if len(rows):
-            self._errors = self._trained.predict(Rows(rows.x, rows.own))[..., 0] - rows.y
+        drawn = np.array([member.sample().counts(len(data.train)) > 0 for member in members])
+        is_out_of_bag = ~drawn.all(0)
+        drawn, train = drawn[:, is_out_of_bag], data.train[is_out_of_bag]
+        errors = np.empty(drawn.shape)
+        if len(train):
+            rows, trained = Rows(train.x, train.own), self._trained
+            if isinstance(trained, Clones):
+                predicted = trained.predict(rows, are_training_rows=True)
+            else:
+                predicted = trained.predict(rows)
+            errors = predicted[..., 0] - train.y
+        drawn |= np.isnan(errors)  # a member has no say on a row that it cannot predict
+        has_voter = ~drawn.all(0)
+        self._drawn, self._errors = drawn[:, has_voter], np.nan_to_num(errors[:, has_voter])
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -368,13 +377,14 @@ class EnsembleRegressor(RegressorMixin, _Ensemble):
         _check_enough(out_of_bag, share)
 
         predicted = self._of_members(x)[..., 0]
-        pieces = math.ceil(predicted.shape[1] * out_of_bag / INTERVAL_CELLS)
-        zeros = np.zeros(out_of_bag)  # the errors are predictions of a target of zero
-        bounds = [
-            conformal.jackknife_after_bootstrap(piece, self._errors, self._drawn, zeros, share)
-            for piece in np.array_split(predicted, pieces, axis=1)
-        ]
-        return np.concatenate(bounds, axis=1).T
+        # The rows are in the order of their hashes, so these are as good as a random sample.
+        count = min(out_of_bag, max(VOTERS, math.ceil(100 / (1 - share))))
+        voters = np.arange(count) * out_of_bag // count
+        errors, drawn = self._errors[:, voters], self._drawn[:, voters]
+        zeros = np.zeros(count)  # the errors are predictions of a target of zero
+        return np.transpose(
+            conformal.jackknife_after_bootstrap(predicted, errors, drawn, zeros, share)
+        )
 
 
 def _check_enough(out_of_bag: int, level: float) -> None:

@@ -18,7 +18,8 @@ from bootlib.data.dataset import Dataset
 from bootlib.data.schema import Rows
 from bootlib.learners import mlp, randomness, user_code
 from bootlib.learners.choice import Model
-from bootlib.learners.features import Features
+from bootlib.learners.features import Features, blocks
+from bootlib.learners.feeds import TableFeed
 from bootlib.learners.heads import Head
 from bootlib.members import Member
 from bootlib.recipes import Recipe
@@ -37,14 +38,17 @@ class Networks:
     @torch.inference_mode()
     def predict(self, rows: Rows) -> np.ndarray:
         """Probabilities or means, [members, rows, outputs]."""
-        x = torch.from_numpy(self.features(rows.x))
-        outputs = np.array([self.head.read(network(x)) for network in self.networks])
+        pieces = []
+        for block in blocks(len(rows.x), self.features.count):
+            x = torch.from_numpy(self.features(rows.x[block]))
+            pieces.append([self.head.read(network(x)) for network in self.networks])
+        outputs = np.concatenate(pieces, axis=1)
         return outputs if self.head.is_regression else metrics.softmax(outputs)
 
 
 def fit(data: Dataset, model: Model, recipe: Recipe, members: list[Member]) -> Networks:
     learner: mlp.Perceptrons | Trainer
-    with _one_thread_an_operation() as allowed:
+    with user_code.GENERATORS, _one_thread_an_operation() as allowed:
         if recipe.is_mlp:
             learner = mlp.Perceptrons(data, recipe, "cpu")
             networks = _in_threads(learner, members, allowed)
@@ -54,7 +58,8 @@ def fit(data: Dataset, model: Model, recipe: Recipe, members: list[Member]) -> N
                 networks = [_alone(learner, member) for member in members]
     head = copy.copy(learner.head)
     del head.y
-    return Networks(Features(data.train.x, standardise=True), head, networks)
+    assert isinstance(learner.feed, TableFeed)
+    return Networks(learner.feed.features, head, networks)
 
 
 @contextmanager

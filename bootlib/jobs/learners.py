@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from bootlib.jobs import released
 from bootlib.jobs.plan import Plan
 from bootlib.learners import choice
 from bootlib.learners.interface import Learner
-from bootlib.members import DEEP, Member
 
 
 def of(plan: Plan, device: str, tell: Callable[[str], None] = lambda message: None) -> Learner:
@@ -29,12 +27,4 @@ def _estimators(plan: Plan, tell: Callable[[str], None]) -> Learner:
     model, data = plan.model, plan.data
     if model.estimator is None:
         model = replace(model, estimator=choice.estimator_from(model.name, model.source))
-    groups = data.train.group_numbers
-    first = Member(plan.recipe, data.fingerprint, len(data.train), DEEP, plan.seed, 0, groups)
-    as_released = released.had_the_matrix(first, model, data, plan.store)
-    if as_released:
-        tell(
-            f"model {model.name} gets the encoded matrix, as its stored members did. In a new "
-            "store, it is offered your own columns first."
-        )
-    return Estimators(data, model.name, model.estimator, not as_released, tell)
+    return Estimators(data, model.name, model.estimator, tell)

@@ -1,7 +1,7 @@
 """Find the members that earlier releases stored for a user's model, under other keys than today's.
 
-Release e8e51b8's fingerprint missed some edits. So such a member counts only if today's model, with
-the stored weights, still gives the stored logits.
+Their fingerprints of a network missed some edits. So such a member counts only if today's model,
+with the stored weights, still gives the stored outputs.
 """
 
 import itertools
@@ -13,13 +13,13 @@ from dataclasses import replace
 import numpy as np
 
 from bootlib.data.dataset import Dataset
-from bootlib.jobs.store import DamagedFile, Store
+from bootlib.jobs.store import Store
 from bootlib.learners import user_code
 from bootlib.learners.choice import Model
-from bootlib.members import Member, paper_arms
+from bootlib.members import Member
 
 CHECKED_IMAGES = 256
-CPU_TOLERANCE = 1e-4  # of the largest logit
+CPU_TOLERANCE = 1e-4  # of the largest logit, or of the target's deviation
 GPU_TOLERANCE = 1e-2  # its convolutions round to ten bits
 
 _fingerprints: dict[tuple[str, str], str | None] = {}  # by today's, and the data's
@@ -27,7 +27,7 @@ _still_true: dict[tuple[str, str], bool] = {}  # by the store's path, and today'
 
 
 def aliases(member: Member, model: Model) -> Iterator[Member]:
-    """The member as 1fd3688 may have keyed it. A file's path counted then, as it was typed."""
+    """The member as a release may have keyed it. In 1fd3688 a file's path counted, as typed."""
     recipe = member.recipe
     fingerprints = filter(None, [recipe.model_fingerprint, model.released_fingerprint])
     for fingerprint, name in itertools.product(fingerprints, _spellings(model)):
@@ -49,49 +49,32 @@ def _spellings(model: Model) -> list[str]:
     return list(dict.fromkeys(spellings))
 
 
-def had_the_matrix(member: Member, model: Model, data: Dataset, store: Store) -> bool:
-    """Whether 1fd3688 began this member's study, and gave its estimator the encoded matrix.
-
-    Then it goes on so, since all of a study's members must get the same inputs.
-    """
-    from bootlib.learners import forms
-
-    if model.source is None or not data.is_table or forms.takes_columns(model.estimator):
-        return False
-    fingerprint = member.recipe.model_fingerprint.partition("-")[0]  # of its first edition
-    recipe = replace(member.recipe, model=model.recipe_name, model_fingerprint=fingerprint)
-    for arm in paper_arms(without_replacement=True):
-        first = replace(member, recipe=recipe, arm=arm, index=0)
-        for each in (first, *aliases(first, model)):
-            with suppress(DamagedFile):
-                record = store.record(each.key)
-                if record and "run" not in record:
-                    return True
-    return False
-
-
 def or_released(member: Member, model: Model, data: Dataset, store: Store) -> Member:
     """A network's member as a release keyed it, if the store has it only so. Otherwise itself."""
     if store.path(member.key).exists():
         return member
-    earlier = list(aliases(member, model))
-    for alias in earlier:
-        if store.path(alias.key).exists():
+    for alias in aliases(member, model):
+        is_exact = alias.recipe.model_fingerprint == member.recipe.model_fingerprint
+        if is_exact and store.path(alias.key).exists():
             return alias
-    if not isinstance(model.source, str) or data.is_table or not data.classes:
-        return member  # e8e51b8 could not have trained it
-    fingerprint = _fingerprint(member, model, data)
-    if fingerprint is None:
-        return member
-    for alias in (member, *earlier):
-        traced = replace(alias, recipe=replace(alias.recipe, model_fingerprint=fingerprint))
-        if store.state(traced.key) == "done":
-            check = str(store.path(traced.key)), member.recipe.model_fingerprint
+    for alias in itertools.chain(aliases(member, model), _traced(member, model, data)):
+        if store.state(alias.key) == "done":
+            check = str(store.path(alias.key)), member.recipe.model_fingerprint
             if check not in _still_true:
-                _still_true[check] = _gives_its_logits(traced, model, data, store)
+                _still_true[check] = _gives_its_outputs(alias, model, data, store)
             if _still_true[check]:
-                return traced
+                return alias
     return member
+
+
+def _traced(member: Member, model: Model, data: Dataset) -> Iterator[Member]:
+    """The member as e8e51b8 may have keyed it, if that could have trained it."""
+    if not isinstance(model.source, str) or data.is_table or not data.classes:
+        return
+    if fingerprint := _fingerprint(member, model, data):
+        for name in _spellings(model):
+            recipe = replace(member.recipe, model=name, model_fingerprint=fingerprint)
+            yield replace(member, recipe=recipe)
 
 
 def _fingerprint(member: Member, model: Model, data: Dataset) -> str | None:
@@ -107,7 +90,7 @@ def _fingerprint(member: Member, model: Model, data: Dataset) -> str | None:
     return _fingerprints[today]
 
 
-def _gives_its_logits(member: Member, model: Model, data: Dataset, store: Store) -> bool:
+def _gives_its_outputs(member: Member, model: Model, data: Dataset, store: Store) -> bool:
     from bootlib.learners import randomness
     from bootlib.train import Trainer
 
@@ -119,4 +102,5 @@ def _gives_its_logits(member: Member, model: Model, data: Dataset, store: Store)
         found = predict(data.test.x[:CHECKED_IMAGES])
     expected = stored.outputs("test")[:CHECKED_IMAGES]
     tolerance = CPU_TOLERANCE if stored.record["device"].startswith("CPU") else GPU_TOLERANCE
-    return bool(np.abs(found - expected).max() <= tolerance * np.abs(expected).max())
+    scale = np.abs(expected).max() if data.classes else data.train.y.std()
+    return bool(np.abs(found - expected).max() <= tolerance * scale)

@@ -1,15 +1,16 @@
 """Which stored member, if any, may stand for one that a study plans.
 
 An estimator can change while its fingerprint does not, as when `fit` reads a file. So of the
-members that one run trained, one is fitted again, and must give its stored outputs. If it does not,
-they stay where they are, for the estimator that they belong to, and this one takes the next
-edition of their keys.
+members that one run trained with one scheme, one is fitted again, and must give its stored outputs.
+If it does not, they stay where they are, for the estimator that they belong to, and this one takes
+the next edition of their keys.
 """
 
 import itertools
 import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -29,6 +30,8 @@ SCATTER = 3  # times the distance between two new fits, for an estimator that ne
 class Checks:
     """What one study has found out about its estimator."""
 
+    own_runs: set[str] = field(default_factory=set)
+    learners: dict[Dataset, Any] = field(default_factory=dict)  # so that a form is chosen once
     runs: dict[object, bool] = field(default_factory=dict)  # whether it trained their members
     refits: dict[object, list[np.ndarray]] = field(default_factory=dict)  # test outputs
     said: set[str] = field(default_factory=set)
@@ -44,7 +47,7 @@ _checks: "WeakKeyDictionary[Model, Checks]" = WeakKeyDictionary()
 
 def trust(model: Model, run: str) -> None:
     """A study need not check what it trains itself."""
-    _checks.setdefault(model, Checks()).runs[run] = True
+    _checks.setdefault(model, Checks()).own_runs.add(run)
 
 
 def as_stored(member: Member, model: Model, data: Dataset, store: Store) -> Member:
@@ -64,7 +67,7 @@ def as_stored(member: Member, model: Model, data: Dataset, store: Store) -> Memb
     if today is not member:
         _checks[model].say_once(
             f"model {model.name} no longer fits as its stored members did, so they are not "
-            "reused. It has changed, or its inputs, a file that it reads or a library has."
+            "reused. It has changed, or its rows' order, a file that it reads or a library has."
         )
     return today
 
@@ -84,12 +87,16 @@ def _agrees(member: Member, model: Model, data: Dataset, store: Store) -> bool |
         return None
     if stored is None:
         return None
-    runs = _checks.setdefault(model, Checks()).runs
+    checks, run = _checks.setdefault(model, Checks()), stored.record.get("run")
+    if run in checks.own_runs:
+        return True
     # Where the run is not known, each arm may have had its own.
-    run = stored.record.get("run") or (member.recipe, member.data, member.seed, member.arm)
-    if run not in runs:
-        runs[run] = _fits_alike(member, stored, model, data, store)
-    return runs[run]
+    batch = (
+        (run, member.arm.scheme) if run else (member.recipe, member.data, member.seed, member.arm)
+    )
+    if batch not in checks.runs:
+        checks.runs[batch] = _fits_alike(member, stored, model, data, store)
+    return checks.runs[batch]
 
 
 def _fits_alike(member: Member, stored: Stored, model: Model, data: Dataset, store: Store) -> bool:
@@ -119,8 +126,8 @@ def refit(member: Member, model: Model, data: Dataset, store: Store, threads: in
     """An estimator's test outputs, from a new fit in this process."""
     from bootlib.learners.estimator import Estimators
 
-    offer_own = not released.had_the_matrix(member, model, data, store)
-    learner = Estimators(data, model.name, model.estimator, offer_own)
+    learners = _checks.setdefault(model, Checks()).learners
+    learner = learners.setdefault(data, Estimators(data, model.name, model.estimator))
     # It may print, and stdout is for results.
     with hardware.as_a_worker(threads), redirect_stdout(sys.stderr):
         return learner.outputs_of(member)["test"]

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -32,7 +33,7 @@ class Model:
     files: Mapping[str, str] = field(default_factory=dict)  # checksums of what it depends on
     doubts: tuple[str, ...] = ()  # warnings, for the study to give
     snapshot: bytes = b""  # `source` and `estimator` as they were when the study was made
-    released_fingerprint: str = ""  # if release 1fd3688 may have given it another
+    released_fingerprint: str = ""  # if an earlier release may have given it another
 
     @property
     def recipe_name(self) -> str:
@@ -238,6 +239,13 @@ def _keyed_estimator(model: Model, data: Dataset, recipe: Recipe) -> tuple[Model
     return settled, recipe
 
 
+def _is_all_in_files(model: Model) -> bool:
+    """Then their text already says which object stands where."""
+    code = [Path(file).read_bytes() for file in model.files if file.endswith(".py")]
+    reads_environment = any(re.search(rb"environ\b|getenv", text) for text in code)
+    return isinstance(model.source, str) and not reads_environment
+
+
 def _keyed(
     model: Model, recipe: Recipe, fingerprint: Callable[[], Fingerprint]
 ) -> tuple[Model, Recipe]:
@@ -245,6 +253,8 @@ def _keyed(
     try:
         found = fingerprint()
         model, code = replace(model, files=found.files), found.hex()
+        if not recipe.is_estimator and not _is_all_in_files(model):  # estimators are fitted again
+            model, code = replace(model, released_fingerprint=code), found.hex(exact=True)
     except (Exception, SystemExit) as error:  # it may hold anything, or import a script
         doubt = (
             f"model {model.name} cannot be fingerprinted ({type(error).__name__}: {error}), so "

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,13 +27,14 @@ from bootlib.learners.interface import Arrays, Fit
 from bootlib.members import Member
 from bootlib.messages import BootlibError
 
+SCALER = StandardScaler().set_output(transform="default")  # whatever the user has configured
 # For each task. Ridge regression gives no probabilities, so its penalty goes on a logistic model.
 NAMED = {
     "tree": {CLASSIFICATION: DecisionTreeClassifier(), REGRESSION: DecisionTreeRegressor()},
     "extra-tree": {CLASSIFICATION: ExtraTreeClassifier(), REGRESSION: ExtraTreeRegressor()},
     "ridge": {
-        CLASSIFICATION: make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
-        REGRESSION: make_pipeline(StandardScaler(), Ridge()),
+        CLASSIFICATION: make_pipeline(SCALER, LogisticRegression(max_iter=1000)),
+        REGRESSION: make_pipeline(SCALER, Ridge()),
     },
 }
 
@@ -80,9 +82,20 @@ class Fitted:
                     raise
                 return self.clone.predict(self.form.filled(encoded))
 
+    def predict_unseen(self, encoded: Any) -> np.ndarray:
+        """For training rows: NaN where it refuses one, as for a category that its bag lacks."""
+        try:
+            return self.predict_encoded(encoded)
+        except user_code.Fault:
+            rows = np.arange(encoded.shape[0])
+        if len(rows) == 1:
+            return np.full((1, self.clone.width), np.nan)
+        halves = [clones.take(encoded, half) for half in np.array_split(rows, 2)]
+        return np.concatenate([self.predict_unseen(half) for half in halves])
+
 
 class Estimators:
-    """The first fit decides the form of the inputs: the first one that the estimator can take.
+    """The inputs' form is the first in which the estimator can take all the rows, whatever the bag.
 
     `tell` hears of it, if that is not the user's own columns.
     """
@@ -96,13 +109,11 @@ class Estimators:
         data: Dataset,
         name: str,
         estimator: Any,
-        offer_own: bool = True,
         tell: Callable[[str], None] = lambda message: None,
     ) -> None:
         self.data = data
         self.name = name
         self.estimator = estimator
-        self.offer_own = offer_own and name not in NAMED
         self.tell = tell
         self.output_kind = "probs" if data.classes else "moments"
         self._form: forms.Form | None = None
@@ -111,14 +122,13 @@ class Estimators:
     @property
     def form(self) -> forms.Form:
         if self._form is None:
-            every_row = sampling.draw(len(self.data.train), "full", 1, seed=0)
-            self._choose_form(every_row, seed=0, what="the training rows")
+            self._choose_form(seed=0)
         assert self._form
         return self._form
 
     @property
     def takes_own(self) -> bool:
-        return self.offer_own and self.data.is_table and self.form.takes_own
+        return self.form.takes_own
 
     def start(self, members: list[Member]) -> "Fitting":
         return Fitting(self, members)
@@ -129,10 +139,12 @@ class Estimators:
 
     def fit(self, member: Member) -> Fitted:
         sample, seed = member.sample(), member.stream("init")
-        # A bag of one class never reaches the estimator, so it shows nothing.
-        if self._form is None and np.ptp(self.data.train.y[sample.indices]):
-            clone = self._choose_form(sample, seed, str(member))
-            return Fitted(self.name, self.form, clone)
+        if (
+            self._form is None
+            and (trial := self._choose_form(seed))
+            and member.arm.scheme == "full"
+        ):
+            return Fitted(self.name, self.form, trial)
         form = self.form
         with user_code.blamed(f"model {self.name} failed on {member}"):
             return Fitted(self.name, form, self._clone(self._x["train"], sample, seed))
@@ -140,39 +152,54 @@ class Estimators:
     def outputs_of(self, member: Member) -> Arrays:
         """By split."""
         fitted = self.fit(member)
-        return {split: fitted.predict_encoded(x) for split, x in self._x.items()}
+        outputs = {}
+        for split, x in self._x.items():
+            predict = fitted.predict_unseen if split == "train" else fitted.predict_encoded
+            outputs[split] = predict(x)
+        return outputs
+
+    @cached_property
+    def _order(self) -> np.ndarray:
+        return self.data.train.given_order()
 
     def _clone(self, x: Any, sample: sampling.Sample, seed: int) -> clones.Clone:
+        if self.name not in NAMED:
+            sample = clones.as_given(sample, self._order, self.estimator)
         return clones.fit(self.estimator, x, self.data.train.y, self.data.classes, sample, seed)
 
-    def _choose_form(self, sample: sampling.Sample, seed: int, what: str) -> clones.Clone:
+    def _choose_form(self, seed: int) -> clones.Clone | None:
+        """Returns the fit on every row, if it took one."""
+        if self.name in NAMED or not self.data.is_table:
+            dtype = np.float32 if self.name in ("tree", "extra-tree") else None  # as they hold it
+            self._form = forms.matrix(self.data.train.x, dtype)
+            self._x = self._form.of(self.data)
+            return None
         faults: dict[str, str] = {}  # the title of the first form with each error
-        for form in forms.offered(self.data, self.estimator, self.offer_own):
-            x = {name: form.of(split) for name, split in self.data.splits.items()}
+        for form in forms.offered(self.data, self.estimator):
+            x = form.of(self.data)
             try:
                 with user_code.blamed(""):
-                    clone = self._trial(form, x, sample, seed)
+                    clone = self._trial(form, x, seed)
             except user_code.Fault as fault:
                 faults.setdefault(fault.cause, form.title)
                 continue
-            for cause, title in faults.items():
+            if faults:
+                cause, title = next(iter(faults.items()))
                 reason = textwrap.shorten(cause.splitlines()[0], 120, placeholder=" …")
                 self.tell(f"model {self.name} gets {form.title}, since {title} gave {reason}")
             self._form, self._x = form, x
             return clone
         first, *others = faults
         lines = [first, *(f"And on {faults[cause]}: {cause}" for cause in others)]
-        raise BootlibError(f"model {self.name} failed on {what}: " + "\n".join(lines))
+        raise BootlibError(f"model {self.name} failed on the training rows: " + "\n".join(lines))
 
-    def _trial(
-        self, form: forms.Form, x: dict[str, Any], sample: sampling.Sample, seed: int
-    ) -> clones.Clone:
-        """It predicts on every row, so that the choice does not depend on the sample."""
-        if form.takes_own and not forms.takes_columns(self.estimator):
-            worded = forms.with_codes_as_text(self.data)
+    def _trial(self, form: forms.Form, x: dict[str, Any], seed: int) -> clones.Clone:
+        every_row = sampling.draw(len(self.data.train), "full", 1, seed=0)
+        if form.title != forms.MATRIX and not forms.takes_columns(self.estimator):
+            worded = forms.with_codes_as_text(self.data, x["train"])
             if worded is not None:
-                self._clone(worded, sample, seed)
-        clone = self._clone(x["train"], sample, seed)
+                self._clone(worded, every_row, seed)
+        clone = self._clone(x["train"], every_row, seed)
         for rows in x.values():
             clone.predict(rows)
         return clone

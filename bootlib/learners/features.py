@@ -1,5 +1,6 @@
 """A table, or flattened images, as a matrix of numbers. Fitted on the training rows alone."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,8 @@ import pandas as pd
 
 from bootlib.data.columns import is_constant
 from bootlib.data.tabular import MAX_CATEGORIES
+
+BLOCK_CELLS = 4_000_000  # one-hot columns can be a hundred times their table's size
 
 
 class Features:
@@ -17,29 +20,53 @@ class Features:
         is_clean = not isinstance(train, pd.DataFrame) or _is_complete_numbers(train)
         self.medians = None
         if not is_clean:
-            self.encoder = _encoder(train).fit(train)
-        elif isinstance(train, pd.DataFrame):
-            self.medians = train.median()  # test rows may have gaps where no training row has
+            self.encoder = _encoder(train)
+            matrix = self.encoder.fit_transform(train)
+        else:
+            if isinstance(train, pd.DataFrame):
+                self.medians = train.median()  # test rows may have gaps where no training row has
+            matrix = self.unscaled(train)
+        self.count = matrix.shape[1]
         self.mean: Any = 0.0
         self.deviation: Any = 1.0
-        matrix = self(train)
-        self.count = matrix.shape[1]
         if standardise:
-            self.mean, self.deviation = matrix.mean(0), matrix.std(0)
-            is_indicator = np.isin(matrix, (0, 1)).all(0)  # scaled, a rare one would be huge
-            self.deviation = np.where(is_indicator | is_constant(matrix), 1, self.deviation)
+            parts = blocks(self.count, len(train)) if self.encoder else [slice(None)]
+            scales = [_scale(dense(matrix[:, columns])) for columns in parts]
+            self.mean, self.deviation = map(np.concatenate, zip(*scales, strict=True))
 
-    def __call__(self, x: Any) -> np.ndarray:
+    def __call__(self, x: Any, dtype: type | None = None) -> np.ndarray:
+        matrix = self.unscaled(x)
+        scaled = np.empty(matrix.shape, dtype or matrix.dtype)
+        for rows in blocks(*matrix.shape):
+            scaled[rows] = (dense(matrix[rows]) - self.mean) / self.deviation
+        return scaled
+
+    def unscaled(self, x: Any) -> Any:
+        """Sparse, if it is mostly zeros."""
         if not len(x):
             return np.empty((0, self.count))
         if self.encoder:
             matrix = self.encoder.transform(x)
-        elif self.medians is not None:
-            matrix = x.to_numpy()
-            matrix = np.where(np.isnan(matrix), self.medians.to_numpy(), matrix)
-        else:
-            matrix = x.reshape(len(x), -1).astype(np.float32) / 255
-        return (matrix - self.mean) / self.deviation
+            return matrix.to_numpy() if isinstance(matrix, pd.DataFrame) else matrix
+        if self.medians is None:
+            return x.reshape(len(x), -1).astype(np.float32) / 255
+        matrix = x.to_numpy()
+        return np.where(np.isnan(matrix), self.medians.to_numpy(), matrix)
+
+
+def dense(matrix: Any) -> Any:
+    return matrix.toarray() if hasattr(matrix, "toarray") else matrix
+
+
+def blocks(length: int, width: int) -> Iterator[slice]:
+    step = BLOCK_CELLS // max(width, 1) + 1
+    return (slice(start, start + step) for start in range(0, length, step))
+
+
+def _scale(matrix: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and deviation."""
+    is_indicator = np.isin(matrix, (0, 1)).all(0)  # scaled, a rare one would be huge
+    return matrix.mean(0), np.where(is_indicator | is_constant(matrix), 1, matrix.std(0))
 
 
 def _is_complete_numbers(table: pd.DataFrame) -> bool:
@@ -55,7 +82,6 @@ def _encoder(train: pd.DataFrame) -> Any:
     numeric = list(train.select_dtypes("number"))
     categorical = [name for name in train if name not in numeric]
     fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-    one_hot = OneHotEncoder(
-        handle_unknown="infrequent_if_exist", max_categories=MAX_CATEGORIES, sparse_output=False
-    )
-    return make_column_transformer((fill, numeric), (one_hot, categorical))
+    one_hot = OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=MAX_CATEGORIES)
+    encoder = make_column_transformer((fill, numeric), (one_hot, categorical))
+    return encoder.set_output(transform="default")  # whatever the user has configured

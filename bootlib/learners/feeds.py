@@ -81,4 +81,4 @@ class TableFeed:
             yield self.rows[batch]
 
     def convert(self, x: Any) -> Tensor:
-        return put(self.features(x).astype(np.float32), self.device)
+        return put(self.features(x, np.float32), self.device)

@@ -36,12 +36,16 @@ class Fingerprint:
         self.files: dict[str, str] = {}  # each one's checksum, by path
         self._digest = hashlib.sha256()
         self._modules: set[str] = set()
-        self._seen: dict[int, object] = {}  # the objects are held, so that no id comes twice
+        self._seen: dict[int, int] = {}  # each object's number, by its id
+        self._held: list[object] = []  # so that no id comes twice
+        self._repeats: list[int] = []  # for each object that came again: when, and its number
 
-    def hex(self) -> str:
-        """Where the files lie does not count."""
+    def hex(self, exact: bool = False) -> str:
+        """Where the files lie does not count. Unless `exact`, a repeat counts by its type alone."""
         digest = self._digest.copy()
         digest.update("".join(sorted(self.files.values())).encode())
+        if exact:
+            digest.update(str(self._repeats).encode())
         return digest.hexdigest()[:16]
 
     def add(self, value: Any, surely_used: bool = True) -> None:
@@ -51,8 +55,11 @@ class Fingerprint:
             self._write(repr(value))
         elif isinstance(value, set | frozenset):
             self._write(sorted(map(repr, value)))
-        elif id(value) not in self._seen:
-            self._seen[id(value)] = value
+        elif id(value) in self._seen:
+            self._repeats += [len(self._held), self._seen[id(value)]]
+        else:
+            self._seen[id(value)] = len(self._held)
+            self._held.append(value)
             self._add_object(value, surely_used)
 
     def add_file(self, path: str | Path) -> None:

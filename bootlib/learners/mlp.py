@@ -44,7 +44,10 @@ class Perceptrons:
         self.feed = TableFeed(data.train.x, self.device)
         self.head = heads.Head(data, recipe)
         self.y = put(self.head.y, self.device)
-        self.x = {name: self.feed.convert(split.x) for name, split in data.splits.items()}
+        self.x = {
+            name: self.feed.rows if split is data.train else self.feed.convert(split.x)
+            for name, split in data.splits.items()
+        }
         hidden = [int(width) for width in recipe.model.split("-")[1:]]
         self.widths = [self.feed.features.count, *hidden, self.head.width]
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from bootlib.learners.interface import Arrays
+from bootlib.learners.user_code import GENERATORS
 
 
 def seed(number: int, device: torch.device) -> None:
@@ -49,8 +50,9 @@ def restore(saved: Arrays, device: torch.device) -> None:
 def preserved(device: torch.device | None = None) -> Iterator[None]:
     """The caller's random state is not ours to move, nor a model file's to reset."""
     device = device or torch.device("cpu")
-    before = state(device)
-    try:
-        yield
-    finally:
-        restore(before, device)
+    with GENERATORS:
+        before = state(device)
+        try:
+            yield
+        finally:
+            restore(before, device)

@@ -4,6 +4,7 @@ import importlib
 import site
 import sys
 import sysconfig
+import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from bootlib.learners import memory
 from bootlib.messages import BootlibError
 
 MODULE = "bootlib_user_model"  # what a model file is run as
+# Held by whoever seeds the global generators, which all of a process's threads share.
+GENERATORS = threading.RLock()
 
 
 class Fault(BootlibError):

@@ -29,7 +29,7 @@ class Adapter(nn.Module):
             x = x.expand(-1, self.channels, -1, -1).clone(memory_format=torch.contiguous_format)
         output = self.inner(x)
         output = getattr(output, "logits", output)
-        return output[:, None] if output.ndim == 1 else output
+        return output.reshape(len(x), -1) if output.ndim < 2 else output  # it may be squeezed
 
 
 class Findings(NamedTuple):

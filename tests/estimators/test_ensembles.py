@@ -1,4 +1,6 @@
 import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -6,16 +8,18 @@ import pytest
 import torch
 from helpers import houses, train_here
 from mapie.regression import JackknifeAfterBootstrapRegressor
+from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import KFold
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from bootlib import Arm, BootlibError, Study
+from bootlib.analysis import conformal
 from bootlib.estimators import EnsembleClassifier, EnsembleRegressor, ensembles, networks
 from bootlib.learners import mlp
 from bootlib.sampling import Sample
@@ -198,10 +202,10 @@ def test_intervals_equal_mapies_on_the_same_bags(level, monkeypatch):
         def predict(self, x):
             return self.inner_.predict(x)
 
-    monkeypatch.setattr(ensembles, "INTERVAL_CELLS", 3000)  # several pieces
+    monkeypatch.setattr(conformal, "BLOCK_CELLS", 3000)  # several pieces
     ours = EnsembleRegressor(Noting(), "bootstrap", members=30).fit(x[:400], y[:400])
 
-    splits = [(np.array(bag), np.setdiff1d(range(400), bag)) for bag in bags]
+    splits = [(np.array(bag), np.setdiff1d(range(400), bag)) for bag in bags[1:]]  # after the trial
     monkeypatch.setattr("mapie.subsample.Subsample.split", lambda *args, **options: iter(splits))
     theirs = JackknifeAfterBootstrapRegressor(LinearRegression(), level, resampling=30)
     _, expected = theirs.fit_conformalize(x[:400], y[:400]).predict_interval(x[400:])
@@ -227,3 +231,60 @@ def test_an_interval_that_cannot_be_given_says_what_to_use(settings, level, mess
 def test_just_enough_rows_give_finite_intervals():
     ensemble = EnsembleRegressor("ridge", "subsample", 0.91, members=1).fit(X, Y)  # 9 are left out
     assert np.isfinite(ensemble.predict_interval(X, 0.9)).all()
+
+
+def test_intervals_of_many_rows_take_little_memory_and_equal_those_of_every_voter(monkeypatch):
+    x, noise = np.random.default_rng(0).normal(size=(2, 30_000))
+    ensemble = EnsembleRegressor("ridge", "bootstrap").fit(x[:, None], x + noise)
+    tracemalloc.start()
+    found = ensemble.predict_interval(x[:1000, None])
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 20e6
+    monkeypatch.setattr(ensembles, "VOTERS", 30_000)
+    np.testing.assert_allclose(found[:50], ensemble.predict_interval(x[:50, None]), atol=0.03)
+
+
+def test_fits_of_a_torch_model_in_threads_equal_those_alone():
+    def predicted(seed):
+        return EnsembleRegressor(with_dropout, members=1, random_state=seed).fit(X, Y).predict(X)
+
+    with ThreadPoolExecutor(3) as pool:
+        np.testing.assert_array_equal(
+            list(pool.map(predicted, range(3))), [*map(predicted, range(3))]
+        )
+
+
+@pytest.mark.parametrize(
+    "config", [{"transform_output": "pandas"}, {"enable_metadata_routing": True}]
+)
+@pytest.mark.parametrize("model", ["mlp-8", "tree", "ridge", make_pipeline(LinearRegression())])
+@pytest.mark.parametrize("scheme", ["bootstrap", "bayesian"])
+def test_scikit_learns_configuration_changes_nothing(config, model, scheme):
+    ensemble = EnsembleRegressor(model, scheme, members=1)
+    expected = ensemble.fit(X, Y).predict(TEST)
+    with config_context(**config):
+        np.testing.assert_allclose(ensemble.predict(TEST), expected)
+        np.testing.assert_allclose(ensemble.fit(X, Y).predict(TEST), expected)
+    np.testing.assert_allclose(ensemble.predict(TEST), expected)
+
+
+def test_with_routing_an_ensemble_can_be_a_step_in_a_search():
+    x = X[["area", "rooms"]]
+    pipeline = make_pipeline(StandardScaler(), EnsembleClassifier("ridge", "bootstrap", members=2))
+    search = GridSearchCV(pipeline, {}, cv=2, error_score="raise")
+    expected = search.fit(x, Y > 250).best_score_
+    with config_context(enable_metadata_routing=True, transform_output="pandas"):
+        assert search.fit(x, Y > 250).best_score_ == expected
+
+
+def test_a_network_that_squeezes_its_output_predicts_one_row():
+    class Squeezed(torch.nn.Linear):
+        def forward(self, x):
+            return super().forward(x).squeeze()
+
+    numbers = EnsembleRegressor(Squeezed, members=1).fit(X, Y)
+    np.testing.assert_allclose(numbers.predict(TEST[:1]), numbers.predict(TEST)[:1], rtol=1e-5)
+    labels = EnsembleClassifier(Squeezed, members=1).fit(X, Y > 250)
+    alone, together = labels.predict_proba(TEST[:1]), labels.predict_proba(TEST)
+    np.testing.assert_allclose(alone, together[:1], atol=1e-6)

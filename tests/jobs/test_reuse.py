@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from bootlib import Arm, BootlibError, Study
 from bootlib.jobs import launch, worker
-from bootlib.learners import forms
+from bootlib.learners import clones, fingerprints
 
 CLASSIC = Arm("bootstrap")
 TABLE = houses()[["area", "rooms", "price"]]
@@ -64,10 +64,10 @@ def fits():
     return count
 
 
-def test_one_refit_shows_that_a_file_has_changed_and_nothing_is_lost(capsys):
+def test_one_refit_a_scheme_shows_that_a_file_has_changed_and_nothing_is_lost(capsys):
     Path("value.txt").write_text("1")
     assert (trained(FromAFile()), fits()) == (6, 6)
-    assert (trained(FromAFile()), fits()) == (0, 1)
+    assert (trained(FromAFile()), fits()) == (0, 2)
 
     Path("value.txt").write_text("2")
     with pytest.raises(BootlibError, match="lacks member 0"):
@@ -149,33 +149,64 @@ def test_every_path_to_a_file_is_one_model(function, tmp_path):
     assert [trained(f"{path}:{function}", Arm()) for path in paths] == [3, 0, 0, 0]
 
 
-@pytest.mark.parametrize("model", ["./models.py:forest", "models.py:network"])
-def test_released_members_are_found_under_the_other_spelling(model, monkeypatch):
-    if model.endswith("network") and sys.version_info[:2] != (3, 11):
+def test_released_members_are_found_under_the_other_spelling(monkeypatch):
+    if sys.version_info[:2] != (3, 11):
         pytest.skip("its key covers its bytecode, and Python 3.11 stored it")
     release = Path(__file__).parents[1] / "release" / "1fd3688"
     monkeypatch.chdir(shutil.copytree(release, Path("user").resolve()))
     exec(Path("program.py").read_text().partition("# An estimator")[0], {})  # it writes the table
     options = {"target": "level", "decimal": ",", "encoding": "cp1252", "drop": ["ill", "patient"]}
-    study = Study("ward.csv", members=2, model=model, device="cpu", **options)
+    study = Study("ward.csv", members=2, model="models.py:network", device="cpu", **options)
     assert not study.plan(CLASSIC).missing()
 
 
-def test_a_study_that_a_release_began_on_the_matrix_goes_on_with_it(monkeypatch):
-    table, tree = houses().drop(columns="town"), DecisionTreeRegressor()  # it can take the gaps
-    offered = forms.offered
+def test_of_members_that_got_repeated_rows_only_those_that_differ_are_trained_anew(monkeypatch):
+    tree = DecisionTreeRegressor(min_samples_leaf=5)  # which counts rows, and not their weights
     with monkeypatch.context() as patch:
-        patch.setattr(forms, "offered", lambda data, model, own: offered(data, model, False))
-        whole = study_of(tree, table, store="all on the matrix")
-        whole.train(CLASSIC)
-        on_the_matrix, _ = whole.predictions(CLASSIC)
-        released = study_of(tree, table)
-        released.train(Arm())
-    for stored in released.plan().stored(Arm()):
-        del stored.record["run"]
-        released.store.write(stored)
+        patch.setattr(clones, "as_given", lambda sample, order, estimator: sample)
+        assert trained(tree) == trained(LinearRegression()) == 6
+    assert (trained(tree), trained(LinearRegression())) == (3, 0)
+    trained(tree, store="new")
+    found, expected = (study_of(tree, store=name).predictions(CLASSIC)[0] for name in (None, "new"))
+    np.testing.assert_array_equal(found, expected)
 
-    assert trained(tree, table=table) == 3
-    assert trained(tree, table=table, store="new") == 6
-    assert (study_of(tree, table).predictions(CLASSIC)[0] == on_the_matrix).all()
-    assert (study_of(tree, table, store="new").predictions(CLASSIC)[0] != on_the_matrix).any()
+
+NOTEBOOK = """
+from torch import nn
+ACTIVATIONS = [nn.Tanh, nn.Sigmoid, nn.{}]
+def make(in_features):
+    return nn.Sequential(nn.Linear(in_features, 1), *(each() for each in ACTIVATIONS))
+"""
+
+
+def ending_in(activation):
+    names = {"__name__": "__main__"}
+    exec(NOTEBOOK.format(activation), names)
+    return study_of(names["make"], epochs=1)
+
+
+def test_a_repeated_object_counts_by_which_one_it_is():
+    assert [ending_in(last).train(Arm()) for last in ("Tanh", "Sigmoid", "Tanh")] == [3, 3, 0]
+
+
+def test_members_keyed_without_their_repeats_serve_only_the_model_that_they_belong_to(monkeypatch):
+    digest = fingerprints.Fingerprint.hex
+    with monkeypatch.context() as patch:
+        patch.setattr(fingerprints.Fingerprint, "hex", lambda self, exact=False: digest(self))
+        assert [ending_in(last).train(Arm()) for last in ("Tanh", "Sigmoid")] == [3, 0]
+    assert [ending_in(last).train(Arm()) for last in ("Tanh", "Sigmoid")] == [0, 3]
+
+
+def test_a_file_that_asks_the_environment_for_a_layer_is_keyed_by_the_answer(monkeypatch):
+    Path("m.py").write_text("""
+import os
+from torch import nn
+def make(in_features):
+    chosen = getattr(nn, os.environ["LAST"])
+    return nn.Sequential(nn.Tanh(), nn.Sigmoid(), chosen(), nn.Linear(in_features, 1))
+""")
+    recipes = set()
+    for last in ("Tanh", "Sigmoid", "Tanh"):
+        monkeypatch.setenv("LAST", last)
+        recipes.add(study_of("m.py:make").recipe)
+    assert len(recipes) == 2

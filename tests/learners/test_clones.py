@@ -7,12 +7,13 @@ import pytest
 from catboost import CatBoostClassifier, CatBoostRegressor
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import StackingRegressor, VotingRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
@@ -146,9 +147,23 @@ def test_weights_reach_an_estimator_within_another(model, parameter):
         VotingRegressor([*PAIR, ("near", KNeighborsRegressor())]),
         StackingRegressor(PAIR, final_estimator=KNeighborsRegressor()),
         GridSearchCV(KNeighborsRegressor(), {"n_neighbors": [1]}),
+        CalibratedClassifierCV(KNeighborsClassifier()),
     ],
 )
 def test_weights_that_a_part_could_not_take_are_not_offered(model):
     assert clones.weight_parameter(model) is None
     with pytest.raises(TypeError, match="takes no sample_weight"):
         clones.fit(model, X, Y, (), sampling.Sample(np.arange(2), np.array([0.5, 1.5])), 0)
+
+
+@pytest.mark.parametrize("scheme", sampling.SCHEMES)
+@pytest.mark.parametrize("model", [Ridge(), KNeighborsRegressor()])
+def test_the_users_order_keeps_each_rows_whole_weight(model, scheme):
+    order = np.random.default_rng(0).permutation(120)
+    drawn = sampling.draw(120, scheme, 0.9, seed=1)
+    given = clones.as_given(drawn, order, model)
+    totals = [np.bincount(each.indices, each.weights, 120) for each in (drawn, given)]
+    np.testing.assert_allclose(*totals)
+    assert (np.diff(np.argsort(order)[given.indices]) >= 0).all()
+    rows = np.unique(drawn.indices) if isinstance(model, Ridge) else drawn.indices
+    assert len(given.indices) == len(rows)

@@ -1,18 +1,22 @@
 import numpy as np
+import pandas as pd
 import pytest
+from catboost import CatBoostRegressor
 from helpers import houses, train_here, trained_here
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.datasets import make_friedman1
-from sklearn.ensemble import BaggingRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.metrics import root_mean_squared_error
+from sklearn.datasets import make_classification, make_friedman1
+from sklearn.ensemble import BaggingRegressor, HistGradientBoostingRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression, SGDClassifier
+from sklearn.metrics import roc_auc_score, root_mean_squared_error
+from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
-from bootlib import Arm, BootlibError, Study
+from bootlib import Arm, BootlibError, EnsembleClassifier, EnsembleRegressor, Study
+from bootlib.jobs import learners
 
 CLASSIC = Arm("bootstrap")
 X, Y = make_friedman1(700, random_state=0, noise=1)
@@ -113,3 +117,85 @@ def test_a_pipeline_can_select_columns_by_their_type():
     )
     model, table = make_pipeline(columns, LinearRegression()), houses().astype({"town": "category"})
     assert trained_here(table, members=1, target="price", model=model).score(Arm())["rmse"] < 14
+
+
+def fitted(study, arm):
+    plan = study.plan(arm)
+    return learners.of(plan, "cpu").fit(plan.all_members()[0]).clone.estimator
+
+
+def test_a_drawn_row_comes_once_with_its_count_so_catboost_never_sees_a_twin(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=1500), "shop": rng.integers(1000, size=1500)})
+    table = table.assign(shop="s" + table.shop.astype(str), y=table.x + rng.normal(size=1500))
+    model = CatBoostRegressor(60, 0.1, cat_features=["shop"], verbose=0, thread_count=1)
+    arms = [Arm(), Arm("bootstrap", 0.99)]
+    study = trained_here(table, members=2, target="y", model=model, arms=arms)
+    plain, bagged = (study.score(arm)["rmse"] for arm in arms)
+    assert bagged == pytest.approx(plain, rel=0.02)
+    assert not list(tmp_path.glob("catboost*"))
+
+
+def test_a_booster_that_stops_early_alone_does_so_in_a_bag():
+    x = np.random.default_rng(0).normal(size=(12_000, 4))
+    arrays = {"x_train": x[:, :3], "y_train": x[:, 0] + 3 * x[:, 3]}
+    arrays |= {"x_test": x[:9, :3], "y_test": x[:9, 0]}
+    study = Study(arrays, model=HistGradientBoostingRegressor(max_iter=300))
+    assert fitted(study, CLASSIC).n_iter_ < 100
+    few = Study(ARRAYS, model=HistGradientBoostingRegressor(max_iter=30))
+    assert not fitted(few, CLASSIC).do_early_stopping_
+
+
+@pytest.mark.parametrize("time", [None, "day"])
+def test_a_search_gets_the_rows_in_the_users_order_or_by_time(time):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"day": np.arange(600) / 2, "y": rng.normal(size=600).cumsum()})
+    search = GridSearchCV(KNeighborsRegressor(), {"n_neighbors": [3, 50]}, cv=TimeSeriesSplit(3))
+    given = table.sample(frac=1, random_state=0) if time else table
+    study = Study(given, target="y", model=search, time=time)
+    for arm in (Arm(), CLASSIC):
+        drawn = study.plan(arm).all_members()[0].sample().indices
+        rows = table.loc[np.sort(study.data.train.ids[drawn])]
+        expected = search.fit(rows[["day"]], rows.y).cv_results_["mean_test_score"]
+        np.testing.assert_allclose(fitted(study, arm).cv_results_["mean_test_score"], expected)
+
+
+def test_a_category_of_one_training_row_costs_only_that_rows_out_of_bag_predictions():
+    table = houses()
+    table.loc[5, "town"] = "Bath"
+    columns = make_column_transformer((OneHotEncoder(), ["town"]), ("passthrough", ["area"]))
+    model = make_pipeline(columns, LinearRegression())
+    study = trained_here(table, members=6, target="price", test=houses(50, seed=1), model=model)
+    assert study.results(CLASSIC).value(CLASSIC, "rmse") < 14
+    is_rare = study.data.train.ids == 5
+    lacks_it = np.array([(each.counts == 0) & is_rare for each in study.plan().stored(CLASSIC)])
+    assert lacks_it.any()
+    np.testing.assert_array_equal(
+        np.isnan(study.predictions(CLASSIC, "train")[0][..., 0]), lacks_it
+    )
+
+    ensemble = EnsembleRegressor(model, "bootstrap").fit(table.drop(columns="price"), table.price)
+    width = np.diff(ensemble.predict_interval(houses(50, seed=1)))
+    assert width == pytest.approx(2 * 1.645 * 10, rel=0.25)
+
+
+@pytest.mark.parametrize("model", [LinearSVC(), SVC(), SGDClassifier(average=True)])
+@pytest.mark.parametrize("scale", [1, 1000])
+def test_a_classifier_without_probabilities_is_ranked_by_its_decision_function(model, scale):
+    x, y = make_classification(600, 5, flip_y=0.3, weights=[0.8], random_state=0)
+    arrays = {"x_train": scale * x[:300], "y_train": y[:300]}
+    arrays |= {"x_test": scale * x[300:], "y_test": y[300:]}
+    study = trained_here(arrays, members=1, model=model)
+    test = study.data.test
+    for arm in (Arm(), CLASSIC):
+        alone, (probs,) = fitted(study, arm), study.predictions(arm)[0]
+        expected = roc_auc_score(test.y, alone.decision_function(test.own))
+        assert roc_auc_score(test.y, probs[:, 1]) == pytest.approx(expected)
+        np.testing.assert_array_equal(probs.argmax(1), alone.predict(test.own))
+
+
+def test_scores_of_pairs_of_classes_are_not_taken_for_the_classes():
+    y = np.arange(60) % 3
+    ensemble = EnsembleClassifier(SVC(decision_function_shape="ovo"), members=1)
+    assert ensemble.fit(np.eye(3)[y], y).score(np.eye(3)[y], y) == 1

@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 from catboost import CatBoostRegressor
 from helpers import houses, trained_here
 from lightgbm import LGBMRegressor
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -14,8 +16,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
 
-from bootlib import Arm, BootlibError, Study
+from bootlib import Arm, BootlibError, EnsembleRegressor, Study
 from bootlib.jobs import learners
+from bootlib.learners import features, forms
 
 TABLE = houses().astype({"town": "category"})
 COMPLETE = houses()[["area", "rooms", "price"]]
@@ -43,7 +46,7 @@ def test_a_member_is_what_scikit_learn_makes_of_the_users_table(name):
     plan = study.plan(Arm())
     seeded = learners.of(plan, "cpu").fit(plan.all_members()[0]).clone.estimator
     by_hand = type(seeded)(**seeded.get_params()) if name == "catboost" else clone(seeded)
-    x, train, test = TABLE.drop(columns="price"), study.data.train.ids, study.data.test.ids
+    x, train, test = TABLE.drop(columns="price"), np.sort(study.data.train.ids), study.data.test.ids
     by_hand.fit(x.loc[train], TABLE.price[train])
     np.testing.assert_allclose(study.predictions(Arm())[0].ravel(), by_hand.predict(x.loc[test]))
     np.testing.assert_allclose(study.ensemble(Arm()).predict(TABLE), by_hand.predict(x))
@@ -109,3 +112,74 @@ def test_xgboost_answers_with_the_labels_as_given(labels):
     table = COMPLETE.assign(price=np.take(labels, COMPLETE.area > 110))
     found = one_member(table, XGBClassifier(n_estimators=3, n_jobs=1)).ensemble(Arm())
     assert (found.predict(table) == table.price).mean() > 0.95
+
+
+@pytest.mark.parametrize("takes_categories", [True, False])
+def test_a_setting_that_goes_by_position_meets_the_users_column(takes_categories):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"town": rng.choice(list("abc"), 600), "empty": np.nan})
+    table[["down", "up"]] = rng.random((600, 2))
+    table["price"] = 3 * table.up - 3 * table.down + (table.town == "b")
+    model = XGBRegressor(
+        monotone_constraints=(0, 0, -1, 1), enable_categorical=takes_categories, n_jobs=1
+    )
+    study = one_member(table, model)
+    assert study.score(Arm())["rmse"] < 0.15 * table.price.std()  # an R² of 0.98
+    form = learners.of(study.plan(), "cpu").form
+    assert (form.title == forms.MATRIX) != takes_categories
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_matrix_keeps_each_column_in_its_place_and_loses_none(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(index=range(300))
+    for name, kind in enumerate(rng.permutation(["number", "number", "few", "many", "empty"])):
+        words = np.char.add("w", rng.integers({"few": 3}.get(kind, 70), size=300).astype(str))
+        column = pd.Series(rng.random(300) if kind in ("number", "empty") else words)
+        table[f"{kind} {name}"] = column.mask(rng.random(300) < (kind == "empty" or seed % 2 / 9))
+    table = table.drop(columns=table.filter(like="many") if seed < 2 else [])
+    data = Study(table.assign(y=rng.random(300)), target="y", model="ridge").data
+    x = data.train.x
+    *_, form = forms.offered(data, LinearRegression())
+    found, ours = features.dense(form.encode(x)), features.Features(x, standardise=False)(x)
+    for place, name in enumerate(table):
+        if name.startswith("number"):
+            np.testing.assert_array_equal(found[:, place], x[name].fillna(x[name].median()))
+        elif name.startswith("empty"):
+            assert not found[:, place].any()
+        else:
+            assert x[name][found[:, place] == 1].nunique() == 1
+    assert sorted(map(tuple, found.T))[1:] == sorted(map(tuple, ours.T))
+
+
+def test_text_reaches_a_booster_as_categories_with_the_training_codes():
+    table, model = houses(), OWN_COLUMNS["xgboost"]
+    as_text = EnsembleRegressor(model, members=1).fit(table.drop(columns="price"), table.price)
+    expected = clone(model).fit(TABLE.drop(columns="price"), TABLE.price)
+    rows = table.town == "Saint, Paul"
+    found = as_text.predict(table[rows])
+    np.testing.assert_allclose(found, expected.predict(TABLE[rows].drop(columns="price")))
+    assert np.isfinite(as_text.predict(table.assign(town="Bath"))).all()
+
+
+def test_the_form_does_not_depend_on_the_first_bag():
+    table = houses(1000).assign(town=[f"town {row % 260}" for row in range(1000)])
+    model = HistGradientBoostingRegressor(max_iter=1)  # which takes 255 categories
+    plan = Study(table, target="price", model=model, test=table).plan()
+    learner = learners.of(plan, "cpu")
+    learner.fit(plan.members_of(Arm("subsample", 0.2))[0])
+    assert learner.fit(plan.members_of(Arm())[0]).form.title == forms.MATRIX
+
+
+def test_many_categories_are_held_once_and_in_single_precision(monkeypatch):
+    monkeypatch.setattr(features, "BLOCK_CELLS", 20_000)
+    codes = np.random.default_rng(0).integers(49, size=(2000, 20))
+    x = pd.DataFrame(np.char.add("w", codes.astype(str))).rename(columns=str).astype(object)
+    expected = OneHotEncoder(sparse_output=False).fit_transform(x)
+    tracemalloc.start()
+    found = features.Features(x, standardise=True)(x, np.float32)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    np.testing.assert_allclose(found, expected - expected.mean(0), atol=1e-7)
+    assert peak < 1.5 * found.nbytes
+    assert sparse.issparse(forms.matrix(x).encode(x))
