@@ -36,7 +36,8 @@ def check(metric: str | None, data: Dataset, has_variance: bool) -> None:
         ]
         raise BootlibError(
             f"The test {data.noun}s cannot give {criterion.phrase}, which needs at least 2 of each "
-            f"class: there are {listed(counts)}. Test on more {data.noun}s, or try --metric brier."
+            f"class, in a test set or in folds that hold both: there are {listed(counts)}. Test on "
+            f"more {data.noun}s, or try --metric brier."
         )
 
 

@@ -37,7 +37,8 @@ def scores(ax: Axes, results: Results, metric: str, styles: dict[Arm, dict[str, 
     """The metric against the number of members, with a line in each arm's style."""
     for arm, style in styles.items():
         rows = results.rows("ensembles", arm, metric=metric)
-        ax.plot(rows["size"], unit(metric) * rows.value, **{"markersize": 4} | style)
+        look: dict[str, Any] = {"markersize": 4} | style
+        ax.plot(rows["size"], unit(metric) * rows.value, **look)
     _count_members(ax, label(metric))
 
 
