@@ -153,9 +153,9 @@ def stored_files(folder):
     return {path.name: path.read_bytes() for path in folder.glob("store/members/*")}
 
 
-def after_its_program(release, scratch):
+def after_its_program(release, scratch, deleted=()):
     """A copy of a release's folder, once the user's program has run in it."""
-    copy = shutil.copytree(release, scratch / "user")
+    copy = shutil.copytree(release, scratch / "user", ignore=shutil.ignore_patterns(*deleted))
     command = [sys.executable, "program.py", "found.json"]
     done = subprocess.run(command, cwd=copy, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

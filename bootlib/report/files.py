@@ -3,11 +3,9 @@
 A list of checksums says which they are, so a file that the user has changed is the user's.
 """
 
-import base64
 import hashlib
 import json
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -18,16 +16,6 @@ PAGE = "index.html"
 ANSWER = "tables/answer.csv"
 VERDICTS = "tables/verdicts.csv"
 CHECKSUMS = "bootlib-report.json"
-RELEASED_PAGE = rb"<title>(Should I bag|Does bagging help)\? .*>Made by bootlib on "
-RELEASED_FIGURES = (
-    "Answer",
-    "Bootstrap minus deep ensemble",
-    "Calibration",
-    "Ensemble size",
-    "Ensemble size at equal epochs",
-    "Ensemble size at equal steps",
-    "Members",
-)
 
 
 def figure(title: str, extension: str) -> str:
@@ -66,26 +54,11 @@ def _ours(folder: Path) -> list[str]:
         lists = json.loads(_read(folder / CHECKSUMS))
         vouched = [*lists["checksums"].items(), *lists.get("replaced", {}).items()]
     except (ValueError, KeyError, TypeError, AttributeError):
-        return _of_a_release(folder)
+        return []
     paths = [folder / PAGE, *folder.glob("figures/*"), folder / ANSWER, folder / VERDICTS]
     names = [path.relative_to(folder).as_posix() for path in paths]
     unchanged = [name for name in names if (name, _checksum(_read(folder / name))) in vouched]
     return [*unchanged, CHECKSUMS]
-
-
-def _of_a_release(folder: Path) -> list[str]:
-    """Releases up to 1fd3688 kept no checksums, but their page holds each of its figures whole."""
-    page = _read(folder / PAGE)
-    if not re.search(RELEASED_PAGE, page, re.DOTALL):
-        return []
-    names = []
-    for title in RELEASED_FIGURES:
-        png, pdf = figure(title, "png"), figure(title, "pdf")
-        if (picture := _read(folder / png)) and base64.b64encode(picture) in page:
-            names += [pdf, png] if b"Matplotlib" in _read(folder / pdf) else [png]
-    if _read(folder / VERDICTS).startswith(b"clause,claim,budget,verdict,"):
-        names.append(VERDICTS)
-    return [*names, PAGE]
 
 
 def _read(path: Path) -> bytes:

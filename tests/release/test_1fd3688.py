@@ -19,7 +19,8 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return after_its_program(RELEASE, tmp_path_factory.mktemp("release"))
+    upgrade_step = ("index.html", "figures")  # its reports have no checksums to be known by
+    return after_its_program(RELEASE, tmp_path_factory.mktemp("release"), deleted=upgrade_step)
 
 
 def test_the_program_gives_the_same_numbers(folder):

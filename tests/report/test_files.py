@@ -1,4 +1,3 @@
-import base64
 import shutil
 from pathlib import Path
 
@@ -100,32 +99,13 @@ def test_a_report_that_was_cut_short_is_whole_and_can_be_rewritten(written, tmp_
     assert held(tmp_path).items() > CONTENTS.items()
 
 
-def test_a_report_by_release_1fd3688_is_rewritten(results, tmp_path):
+def test_a_report_without_checksums_is_rewritten_once_its_page_is_deleted(results, tmp_path):
     folder = shutil.copytree(RELEASE / "report", tmp_path / "report")
-    put(folder, {"figures/members.png": b"mine"})
+    with pytest.raises(BootlibError, match=r"index\.html"):
+        report.write(results, folder)
+    (folder / "index.html").unlink()
+    shutil.rmtree(folder / "figures")
     assert "<h2>Fit the " in report.write(results, folder).read_text()
-    assert (folder / "figures/members.png").read_bytes() == b"mine"
-
-
-def test_a_users_figure_in_a_released_report_is_refused(tmp_path):
-    folder = shutil.copytree(RELEASE / "report", tmp_path / "report")
-    put(folder, {"figures/answer.png": b"mine"})
-    with pytest.raises(BootlibError, match=r"answer\.png"):
-        page.prepare(folder)
-
-
-def test_a_report_by_release_e8e51b8_leaves_nothing_behind(tmp_path):
-    old = {
-        "index.html": b"<title>Does bagging help? MNIST</title>\n"
-        b'<img src="data:image/png;base64,%s">\n'
-        b"<p>Made by bootlib on CPU.</p>" % base64.b64encode(b"picture"),
-        "figures/bootstrap_minus_deep_ensemble.png": b"picture",
-        "figures/bootstrap_minus_deep_ensemble.pdf": b"%PDF /Creator (Matplotlib v3)",
-        "tables/verdicts.csv": b"clause,claim,budget,verdict,metric\n",
-    }
-    put(tmp_path, old)
-    write(tmp_path, {"index.html": b"new"})
-    assert held(tmp_path).keys() == {"index.html", files.CHECKSUMS}
 
 
 def test_a_tilde_means_one_folder(results, tmp_path, monkeypatch):
