@@ -276,31 +276,45 @@ def auc_terms(probs: np.ndarray, labels: np.ndarray, folds: np.ndarray | None = 
     return terms
 
 
-def calibration_terms(
-    probs: np.ndarray,
-    labels: np.ndarray,
-    binning: str = "even",
-    max_prob: bool = True,
-    class_conditional: bool = False,
-    threshold: float = 0.0,
-) -> np.ndarray:
-    """The l1 error, made linear by holding each bin's edges and the sign of its gap fixed."""
-    influence = np.zeros(len(labels))
-    errors = []
-    for group in _groups(probs, labels, max_prob, class_conditional, threshold):
-        bin_of = bin_numbers(group.probs, BINS, binning)
-        gaps = group.hits - group.probs
-        gaps *= np.sign(np.bincount(bin_of, gaps))[bin_of]
-        error = gaps.mean()
-        influence[group.rows] += (gaps - error) * (len(labels) / len(gaps))
-        errors.append(error)
-    if not errors:
-        return np.full(len(labels), np.nan)
-    return np.mean(errors) + influence / len(errors)
+def ece_terms(probs: np.ndarray, labels: np.ndarray, by_class: bool = False) -> np.ndarray:
+    top = probs.argmax(1)
+    confidence = _probability_of(top, probs)
+    bin_of = bin_numbers(confidence, BINS, "even")
+    groups = top if by_class else np.zeros_like(top)
+    error, influences = _linear(groups, bin_of, (top == labels) - confidence)
+    return error + influences * len(labels)
+
+
+def tace_terms(probs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    examples = len(labels)
+    is_kept = probs > tace.keywords["threshold"]
+    classes, rows = np.divmod(np.flatnonzero(is_kept.T), examples)
+    if not len(rows):
+        return np.full(examples, np.nan)
+    kept = probs.take(rows * probs.shape[1] + classes)
+    each_class = np.split(kept, np.flatnonzero(classes[1:] != classes[:-1]) + 1)
+    bin_of = np.concatenate([bin_numbers(each, BINS, "adaptive") for each in each_class])
+    error, influences = _linear(classes, bin_of, (classes == labels[rows]) - kept)
+    return error + np.bincount(rows, influences, examples) * examples
+
+
+def _linear(groups: np.ndarray, bin_of: np.ndarray, gaps: np.ndarray) -> tuple[float, np.ndarray]:
+    """The groups' mean calibration error, and each gap's share of its noise.
+
+    It is made linear by holding each bin's edges and the sign of its gap fixed.
+    """
+    cells = groups * BINS + bin_of
+    shape = (groups.max() + 1, BINS)
+    sums = np.bincount(cells, gaps, shape[0] * BINS).reshape(shape)
+    counts = np.bincount(groups)
+    errors = np.abs(sums).sum(1) / counts.clip(1)
+    weights = 1 / (counts.clip(1) * np.count_nonzero(counts))
+    slopes = np.sign(sums) * weights[:, None]
+    return errors[counts > 0].mean(), gaps * slopes.take(cells) - (errors * weights)[groups]
 
 
 def sce_terms(probs: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """What `calibration_terms` gives for SCE, without binning every probability.
+    """Linear as in `_linear`, but without binning every probability.
 
     Among many classes nearly all are in the first bin. So all are put there, and a few moved out.
     """
@@ -324,10 +338,10 @@ def sce_terms(probs: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 # The calibration errors that the tables hold, by their names there.
 CALIBRATION_TERMS: dict[str, Callable[..., np.ndarray]] = {
-    "ece": calibration_terms,
-    "class_ece": partial(calibration_terms, **class_conditional_ece.keywords),
+    "ece": ece_terms,
+    "class_ece": partial(ece_terms, by_class=True),
     "sce": sce_terms,
-    "tace": partial(calibration_terms, **tace.keywords),
+    "tace": tace_terms,
 }
 
 
@@ -339,7 +353,7 @@ def main_terms(probs: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
         "accuracy": correct,
         "nll": nll_terms(probs, labels),
         "brier": brier_terms(probs, labels),
-        "ece": calibration_terms(probs, labels),
+        "ece": ece_terms(probs, labels),
         "gap": _probability_of(top, probs) - correct,
     }
 
@@ -388,7 +402,6 @@ def _probability_of(classes: np.ndarray, probs: np.ndarray) -> np.ndarray:
 class _Group(NamedTuple):
     """Probabilities that are binned together."""
 
-    rows: np.ndarray | slice  # the examples that they belong to
     probs: np.ndarray
     hits: np.ndarray  # whether a probability's class is the label
 
@@ -407,17 +420,17 @@ def _groups(
             masks = [kept & (top == predicted) for predicted in np.unique(top[kept])]
         for rows in map(np.flatnonzero, masks):
             if len(rows):
-                yield _Group(rows, confidence[rows], top[rows] == labels[rows])
+                yield _Group(confidence[rows], top[rows] == labels[rows])
     elif class_conditional:
         for label, column in enumerate(np.ascontiguousarray(probs.T)):
             above = np.flatnonzero(column > floor) if threshold else slice(None)
             values = column[above]
             if len(values):
-                yield _Group(above, values, labels[above] == label)
+                yield _Group(values, labels[above] == label)
     else:
         rows, classes = np.nonzero(probs > floor)
         if len(rows):
-            yield _Group(rows, probs[rows, classes], classes == labels[rows])
+            yield _Group(probs[rows, classes], classes == labels[rows])
 
 
 def bin_numbers(probs: np.ndarray, bins: int, binning: str) -> np.ndarray:

@@ -50,10 +50,23 @@ def test_named_variants_and_the_tables_terms():
 
 @pytest.mark.parametrize("classes", [2, 10, 100])
 @pytest.mark.parametrize("scale", [0.1, 3, 1000])  # from all alike to exact zeros and ones
-def test_the_quick_terms_of_sce_are_the_general_ones(classes, scale):
+@pytest.mark.parametrize("name", metrics.CALIBRATION_TERMS)
+def test_calibration_terms_are_those_of_a_plain_loop_over_classes_and_bins(name, classes, scale):
     probs, labels = rebuild({"seed": 0, "n": 300, "k": classes, "scale": scale, "boost": scale})
-    expected = metrics.calibration_terms(probs, labels, **metrics.sce.keywords)
-    np.testing.assert_allclose(metrics.sce_terms(probs, labels), expected, atol=1e-14)
+    gaps, is_top = np.eye(classes)[labels] - probs, np.eye(classes, dtype=bool)[probs.argmax(1)]
+    scored = {"sce": probs >= 0, "tace": probs > 0.01}.get(name, is_top)
+    groups = [scored & column for column in np.eye(classes, dtype=bool)]
+    each_group = []
+    for group in filter(np.any, [scored] if name == "ece" else groups):
+        bin_of = metrics.bin_numbers(probs[group], 15, "adaptive" if name == "tace" else "even")
+        signed = gaps[group]
+        for number in set(bin_of):
+            signed[bin_of == number] *= np.sign(signed[bin_of == number].sum())
+        terms = np.full(300, signed.mean())
+        terms[group.any(1)] += (signed - signed.mean()) * 300 / len(signed)
+        each_group.append(terms)
+    found = metrics.CALIBRATION_TERMS[name](probs, labels)
+    np.testing.assert_allclose(found, np.mean(each_group, 0), atol=1e-12)
 
 
 def test_a_confidence_of_one_is_in_the_last_bin():

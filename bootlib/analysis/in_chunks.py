@@ -65,6 +65,6 @@ def _class_terms(condensed: np.ndarray, labels: np.ndarray) -> dict[str, np.ndar
     """Those of `metrics.main_terms`."""
     confidence, correct, nll, brier = condensed.T
     # ECE looks at the top class alone, so one column that stands for it will do.
-    ece = metrics.calibration_terms(confidence[:, None], 1 - correct)
+    ece = metrics.ece_terms(confidence[:, None], 1 - correct)
     gap = confidence - correct
     return {"accuracy": correct, "nll": nll, "brier": brier, "ece": ece, "gap": gap}
