@@ -311,8 +311,8 @@ class EnsembleRegressor(RegressorMixin, _Ensemble):
         members = self._fit(data)
 
         drawn = np.array([member.sample().counts(len(data.train)) > 0 for member in members])
-        is_out_of_bag = ~drawn.all(0)
-        drawn, train = drawn[:, is_out_of_bag], data.train[is_out_of_bag]
+        out_of_bag = np.flatnonzero(~drawn.all(0))
+        drawn, train = drawn[:, out_of_bag], data.train[out_of_bag]
         errors = np.empty(drawn.shape)
         if len(train):
             rows, trained = Rows(train.x, train.own), self._trained

@@ -38,9 +38,9 @@ class Networks:
     @torch.inference_mode()
     def predict(self, rows: Rows) -> np.ndarray:
         """Probabilities or means, [members, rows, outputs]."""
-        pieces = []
-        for block in blocks(len(rows.x), self.features.count):
-            x = torch.from_numpy(self.features(rows.x[block]))
+        matrix, pieces = self.features.unscaled(rows.x), []
+        for block in blocks(*matrix.shape):
+            x = torch.from_numpy(self.features.scaled(matrix[block]))
             pieces.append([self.head.read(network(x)) for network in self.networks])
         outputs = np.concatenate(pieces, axis=1)
         return outputs if self.head.is_regression else metrics.softmax(outputs)

@@ -77,11 +77,18 @@ def take(x: Any, rows: np.ndarray) -> Any:
 
 
 def fit(
-    estimator: Any, x: Any, y: np.ndarray, classes: tuple[Any, ...], sample: Sample, seed: int
+    estimator: Any,
+    x: Any,
+    y: np.ndarray,
+    classes: tuple[Any, ...],
+    sample: Sample,
+    seed: int,
+    takes_sparse: bool = False,
 ) -> Clone:
     """`y` holds positions in `classes`, the user's own labels; or, with no classes, numbers."""
     is_many = len(y) > STOPS_EARLY_ABOVE >= len(sample.indices)
-    x, y = dense(take(x, sample.indices)), y[sample.indices]
+    x, y = take(x, sample.indices), y[sample.indices]
+    x = x if takes_sparse else dense(x)
     columns = {label: number for number, label in enumerate(classes)}
     if classes:
         y = np.array(classes)[y]  # a setting such as class_weight names the labels

@@ -23,6 +23,7 @@ from bootlib import sampling
 from bootlib.data.dataset import Dataset
 from bootlib.data.targets import CLASSIFICATION, REGRESSION
 from bootlib.learners import clones, forms, user_code
+from bootlib.learners.features import is_vast
 from bootlib.learners.interface import Arrays, Fit
 from bootlib.members import Member
 from bootlib.messages import BootlibError
@@ -37,6 +38,10 @@ NAMED = {
         REGRESSION: make_pipeline(SCALER, Ridge()),
     },
 }
+# The same regression: its intercept makes up for the means, which would fill a sparse matrix.
+SPARSE_RIDGE = make_pipeline(
+    StandardScaler(with_mean=False).set_output(transform="default"), Ridge(tol=1e-10)
+)
 
 
 def task_of(estimator: Any) -> str | None:
@@ -163,6 +168,10 @@ class Estimators:
         return self.data.train.given_order()
 
     def _clone(self, x: Any, sample: sampling.Sample, seed: int) -> clones.Clone:
+        if self.name == "ridge" and not self.data.classes and is_vast(x):
+            return clones.fit(
+                SPARSE_RIDGE, x, self.data.train.y, (), sample, seed, takes_sparse=True
+            )
         if self.name not in NAMED:
             sample = clones.as_given(sample, self._order, self.estimator)
         return clones.fit(self.estimator, x, self.data.train.y, self.data.classes, sample, seed)

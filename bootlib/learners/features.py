@@ -1,5 +1,6 @@
 """A table, or flattened images, as a matrix of numbers. Fitted on the training rows alone."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +10,8 @@ import pandas as pd
 from bootlib.data.columns import is_constant
 from bootlib.data.tabular import MAX_CATEGORIES
 
-BLOCK_CELLS = 4_000_000  # one-hot columns can be a hundred times their table's size
+BLOCK_CELLS = 1_000_000  # one-hot columns can be a hundred times their table's size
+VAST_CELLS = 12_500_000
 
 
 class Features:
@@ -34,12 +36,11 @@ class Features:
             scales = [_scale(dense(matrix[:, columns])) for columns in parts]
             self.mean, self.deviation = map(np.concatenate, zip(*scales, strict=True))
 
-    def __call__(self, x: Any, dtype: type | None = None) -> np.ndarray:
-        matrix = self.unscaled(x)
-        scaled = np.empty(matrix.shape, dtype or matrix.dtype)
-        for rows in blocks(*matrix.shape):
-            scaled[rows] = (dense(matrix[rows]) - self.mean) / self.deviation
-        return scaled
+    def __call__(self, x: Any) -> np.ndarray:
+        return self.scaled(self.unscaled(x))
+
+    def scaled(self, matrix: Any) -> np.ndarray:
+        return (dense(matrix) - self.mean) / self.deviation
 
     def unscaled(self, x: Any) -> Any:
         """Sparse, if it is mostly zeros."""
@@ -56,6 +57,11 @@ class Features:
 
 def dense(matrix: Any) -> Any:
     return matrix.toarray() if hasattr(matrix, "toarray") else matrix
+
+
+def is_vast(matrix: Any) -> bool:
+    """Whether it is sparse, and would take over 100 MB if it were not."""
+    return hasattr(matrix, "toarray") and math.prod(matrix.shape) > VAST_CELLS
 
 
 def blocks(length: int, width: int) -> Iterator[slice]:

@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bootlib.learners.features import Features
+from bootlib.learners.features import Features, blocks, is_vast
 from bootlib.recipes import Recipe
 
 STATISTICS_IMAGES = 5000  # enough for each channel's mean and deviation
+PACKED_ROWS = 512  # written out at once
 
 
 def put(array: np.ndarray, device: torch.device) -> Tensor:
@@ -80,5 +81,33 @@ class TableFeed:
         for batch in put(rows, self.device).split(batch_size):
             yield self.rows[batch]
 
-    def convert(self, x: Any) -> Tensor:
-        return put(self.features(x, np.float32), self.device)
+    def convert(self, x: Any) -> Any:
+        """A tensor, or `Packed` in its place."""
+        matrix = self.features.unscaled(x)
+        if is_vast(matrix):
+            return Packed(matrix, self.features, self.device)
+        return put(self.features.scaled(matrix).astype(np.float32), self.device)
+
+
+class Packed:
+    """A sparse matrix's standardised rows, which are written out only as they are asked for."""
+
+    def __init__(self, matrix: Any, features: Features, device: torch.device) -> None:
+        count, width = matrix.shape
+        # A row with fewer entries than the longest fills up with those of the first column.
+        lengths = np.diff(matrix.indptr)
+        places = np.zeros((count, lengths.max()), np.int64)
+        places[np.arange(lengths.max()) < lengths[:, None]] = matrix.indices
+        values = np.empty(places.shape, np.float32)
+        for rows in blocks(count, width):
+            values[rows] = np.take_along_axis(features.scaled(matrix[rows]), places[rows], 1)
+        self.places, self.values = put(places, device), put(values, device)
+        self.blank = put(features.scaled(np.zeros(width)).astype(np.float32), device)
+
+    def __getitem__(self, rows: Tensor | slice) -> Tensor:
+        places = self.places[rows]
+        return self.blank.repeat(len(places), 1).scatter_(1, places, self.values[rows])
+
+    def split(self, most: int) -> Iterator[Tensor]:
+        step = min(most, PACKED_ROWS)
+        return (self[start : start + step] for start in range(0, len(self.places), step))

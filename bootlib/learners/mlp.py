@@ -14,7 +14,7 @@ from torch import Tensor
 
 from bootlib.data.dataset import Dataset
 from bootlib.learners import backends, heads, memory, stacked
-from bootlib.learners.feeds import TableFeed, put
+from bootlib.learners.feeds import Packed, TableFeed, put
 from bootlib.learners.interface import Arrays, Fit
 from bootlib.members import Member
 from bootlib.recipes import Recipe
@@ -25,7 +25,7 @@ MOST_TOGETHER = 200  # each holds a lock, which is an open file
 BLOCK_ROWS = 8192  # about this many of each member's draws go to the device at once
 
 
-def forward(parameters: list[Tensor], x: Tensor) -> Tensor:
+def forward(parameters: list[Tensor], x: Tensor | Packed) -> Tensor:
     """One member's outputs [examples, outputs]. `parameters` alternates weights and biases."""
     *hidden, (last_weight, last_bias) = zip(parameters[::2], parameters[1::2], strict=True)
     outputs = []
@@ -82,7 +82,7 @@ class Perceptrons:
 
     @memory.explained()
     @backends.full_precision()
-    def predict(self, parameters: list[Tensor], x: Tensor) -> np.ndarray:
+    def predict(self, parameters: list[Tensor], x: Tensor | Packed) -> np.ndarray:
         return self.head.read(forward(parameters, x))
 
 

@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from bootlib.learners.feeds import Packed
 from bootlib.learners.heads import LEAST_VARIANCE
 from bootlib.learners.optimizer import ADAM_EPSILON, MOMENTUM
 from bootlib.recipes import Recipe
@@ -64,10 +65,13 @@ class Backpropagation:
         self.slopes = [torch.zeros_like(hidden) for hidden in self.inputs[1:]]
         self.outputs = zeros(members, parameters.widths[-1], batch)
 
-    def forward(self, x: Tensor, rows: Tensor) -> Tensor:
+    def forward(self, x: Tensor | Packed, rows: Tensor) -> Tensor:
         """The outputs for these rows [members, batch] of `x`."""
         inputs, weights, biases = self.inputs, self.weights, self.biases
-        torch.index_select(x, 0, rows.flatten(), out=inputs[0].flatten(0, 1))
+        if isinstance(x, Packed):
+            inputs[0] = x[rows.flatten()].view_as(inputs[0])
+        else:
+            torch.index_select(x, 0, rows.flatten(), out=inputs[0].flatten(0, 1))
         for layer, hidden in enumerate(inputs[1:]):
             self._multiply(inputs[layer], weights[layer], out=hidden)
             hidden.add_(biases[layer]).relu_()

@@ -7,13 +7,13 @@ import pytest
 from catboost import CatBoostRegressor
 from helpers import houses, trained_here
 from lightgbm import LGBMRegressor
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from torch import nn
 from xgboost import XGBClassifier, XGBRegressor
 
 from bootlib import Arm, BootlibError, EnsembleRegressor, Study
@@ -80,7 +80,7 @@ def test_a_pipeline_that_scales_a_date_gets_days():
     table = pd.DataFrame({"sold": pd.date_range("2020-01-01", periods=60).strftime("%Y-%m-%d")})
     table["price"] = np.arange(60) / 7
     model = make_pipeline(make_column_transformer((StandardScaler(), ["sold"])), LinearRegression())
-    assert one_member(table, model).score(Arm())["rmse"] < 1e-6
+    assert one_member(table, model, time="none").score(Arm())["rmse"] < 1e-6
 
 
 def test_a_gap_in_new_rows_gets_the_median_if_the_estimator_refuses_it():
@@ -171,15 +171,31 @@ def test_the_form_does_not_depend_on_the_first_bag():
     assert learner.fit(plan.members_of(Arm())[0]).form.title == forms.MATRIX
 
 
-def test_many_categories_are_held_once_and_in_single_precision(monkeypatch):
+def many_categories(rows, columns):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(np.char.add("w", rng.integers(49, size=(rows, columns)).astype(str)))
+    table["age"] = rng.choice([0, 1.5, 2020, np.nan], rows)
+    return table.assign(price=rng.normal(size=rows) + (table[0] == "w1"))
+
+
+@pytest.mark.parametrize("model", ["mlp-8", "ridge", lambda in_features: nn.Linear(in_features, 1)])
+def test_many_categories_give_the_same_members_when_kept_sparse(model, monkeypatch, tmp_path):
+    table = many_categories(700, 4)
+    expected = one_member(table, model).predictions(Arm(), "train")[0]
+    monkeypatch.setattr(features, "VAST_CELLS", 0)
     monkeypatch.setattr(features, "BLOCK_CELLS", 20_000)
-    codes = np.random.default_rng(0).integers(49, size=(2000, 20))
-    x = pd.DataFrame(np.char.add("w", codes.astype(str))).rename(columns=str).astype(object)
-    expected = OneHotEncoder(sparse_output=False).fit_transform(x)
+    study = one_member(table, model, store=tmp_path / "other")
+    np.testing.assert_allclose(study.predictions(Arm(), "train")[0], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("model", ["mlp-8", "ridge"])
+def test_many_categories_are_never_written_out_whole(model, monkeypatch):
+    monkeypatch.setattr(features, "VAST_CELLS", 0)
+    monkeypatch.setattr(features, "BLOCK_CELLS", 20_000)
+    plan = Study(many_categories(2500, 20), target="price", model=model).plan()
+    learners.of(plan, "cpu")  # for its imports
     tracemalloc.start()
-    found = features.Features(x, standardise=True)(x, np.float32)
+    learners.of(plan, "cpu").start(plan.all_members()[:1]).fits()
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    np.testing.assert_allclose(found, expected - expected.mean(0), atol=1e-7)
-    assert peak < 1.5 * found.nbytes
-    assert sparse.issparse(forms.matrix(x).encode(x))
+    assert peak < 2000 * 20 * 49 * 4  # the matrix, in single precision
