@@ -152,6 +152,8 @@ def _targets(
     numbers = [targets.class_numbers(each.y_name, own, classes) for each, own in pairs]
     if not (is_table and reading.schema.is_text):
         classes = targets.as_given(classes, numbers[0], train.y)
+    elif not targets.is_declared_classes(train.y):
+        targets.check_spelling(train.y_name, labels[0])
     return numbers, classes
 
 

@@ -24,9 +24,11 @@ def words(column: pd.Series, literal: bool = False) -> pd.Series:
 
     If `literal`, a word such as NA is a value like any other.
     """
-    values = text(column, ("",) if literal else MISSING).str.normalize("NFC").astype(TEXT)
+    codes, distinct = pd.factorize(text(column, ("",) if literal else MISSING))
+    values = pd.Series(distinct).str.normalize("NFC").astype(TEXT)
     values = values.str.replace("\N{NO-BREAK SPACE}", " ")
-    return values.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+    values = values.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+    return pd.Series(values.array.take(codes, allow_fill=True), column.index, name=column.name)
 
 
 def are_strings(column: pd.Series) -> bool:

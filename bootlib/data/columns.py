@@ -43,7 +43,7 @@ def kind(column: pd.Series, date_format: str | None = None) -> str | None:
     judged = values.iloc[:: len(values) // JUDGED_VALUES + 1]
     if date_format and dates.are_written_in(judged, date_format):
         return DATES
-    if cells.plain_numbers(values, None) is not None or cells.matches(judged, TRUTH).all():
+    if cells.plain_numbers(judged, None) is not None or cells.matches(judged, TRUTH).all():
         return NUMBERS
     if cells.matches(judged, DURATION).all():
         return NUMBERS
@@ -114,6 +114,7 @@ def _numbers(column: pd.Series, decimal: str | None) -> np.ndarray:
     values = cells.text(column)
     if (numbers := cells.plain_numbers(values, decimal)) is not None:
         return numbers
+    values = values.str.replace("\N{MINUS SIGN}", "-")
     is_missing = values.isna().to_numpy()
     if (cells.matches(values, TRUTH) | is_missing).all():
         return np.where(is_missing, np.nan, cells.matches(values, "(?i:true)"))

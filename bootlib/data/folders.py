@@ -1,5 +1,6 @@
 """Images in class folders. Every file is used, refused, or named as unused."""
 
+import os
 import re
 import unicodedata
 from collections import Counter
@@ -32,14 +33,21 @@ def read(root: Path, side: int | None, decode: bool = True) -> Reading:
     given = []
     for split, own_x in zip(splits, np.split(x, [len(files[splits[0]])]), strict=False):
         # macOS stores accents decomposed; either form is the same class.
-        labels = [unicodedata.normalize("NFC", f.relative_to(split).parts[0]) for f in files[split]]
-        ids = np.array([str(file.relative_to(root)) for file in files[split]])
+        labels = [
+            unicodedata.normalize("NFC", shown(f.relative_to(split).parts[0])) for f in files[split]
+        ]
+        ids = np.array([shown(file.relative_to(root)) for file in files[split]])
         given.append(Given(own_x, np.array(labels), f"{split.name}/", f"{split.name}/<class>", ids))
     unused = left_out(root, used)
     if with_extras := sum(header.has_extras for header in headers.values()):
         unused.append(f"the further images inside {counted(with_extras, 'photo')}")
     test = given[1] if len(given) > 1 else None
     return Reading(given[0], test, unused)
+
+
+def shown(path: str | Path) -> str:
+    """A file's name may be in any encoding, and tables and pages need text."""
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def is_read(root: Path, folder: Path) -> bool:
@@ -63,7 +71,7 @@ def left_out(root: Path, used: list[Path]) -> list[str]:
     others = {path for folder in holders for path in folder.iterdir()} - holders - set(used)
     folders, files, hidden = [], [], []
     for path in sorted(others):
-        name = str(path.relative_to(root))
+        name = shown(path.relative_to(root))
         if _is_hidden(path):
             hidden.append(name)
         elif path.is_dir():

@@ -78,7 +78,7 @@ def _files(path: Path, data: Dataset, side: int | None) -> Examples:
             raise BootlibError(f"{path} holds no images.")
         if unused := folders.left_out(path, files):
             say(f"Not used: {', '.join(unused)}.")
-    ids = np.array([str(file.relative_to(root)) for file in files])
+    ids = np.array([folders.shown(file.relative_to(root)) for file in files])
     if data.backbone:
         return _embedded(np.array(files, object), ids, data)
     limits.check_bytes(path, len(files) * int(np.prod(data.shape)))

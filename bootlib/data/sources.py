@@ -63,7 +63,7 @@ def load(
         return _named(name, side, task)
 
     path = Path(str(dataset)).expanduser()
-    name = path.resolve().name
+    name = folders.shown(path.resolve().name)
     if path.is_dir():
         _refuse_table_options(table, "a folder of images")
         reading = folders.read(path, side, decode=not any_size)

@@ -1,6 +1,7 @@
 """Whether a target is classes or numbers, and its values as either."""
 
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -86,6 +87,18 @@ def classes(name: str, labels: np.ndarray) -> tuple[Any, ...]:
             f"{name} has only one class, {str(found[0])!r}. A study needs at least two."
         )
     return tuple(found)
+
+
+def check_spelling(name: str, labels: np.ndarray) -> None:
+    """In a file that people typed, yes and Yes are seldom two classes. Aa and AA may well be."""
+    seen: dict[str, str] = {}
+    for label in map(str, np.unique(labels)):
+        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
+        if len(plain) > 2 and seen.setdefault(plain, label) != label:
+            raise BootlibError(
+                f"{name} has both {seen[plain]!r} and {label!r}. Spell them alike or, if they are "
+                "two classes, name the target in --categorical."
+            )
 
 
 def check_class_count(name: str, labels: np.ndarray, is_table: bool) -> None:

@@ -59,7 +59,7 @@ def write(results: Results, folder: Path, metric: str | None = None) -> Path:
         contents = _contents(standings)
     else:
         page = _template().render(results=results, answer=answer.decide(results, metric))
-        contents = {files.PAGE: page.encode()}
+        contents = {files.PAGE: page.encode(errors="backslashreplace")}
     results.save(folder / "tables")
     files.replace(folder, contents)
     return folder / files.PAGE
@@ -89,7 +89,8 @@ def _contents(standings: Standings) -> dict[str, bytes]:
     own_doubts = list(doubts.about_the_tables(standings))
     for doubt in own_doubts:
         warn(doubt)
-    contents[files.PAGE] = _render(standings, pictures, verdicts, own_doubts).encode()
+    page = _render(standings, pictures, verdicts, own_doubts)
+    contents[files.PAGE] = page.encode(errors="backslashreplace")  # a path may be in any encoding
     return contents
 
 

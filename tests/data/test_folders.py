@@ -1,5 +1,7 @@
+import os
 import shutil
 import struct
+import sys
 import unicodedata
 import zlib
 
@@ -9,7 +11,7 @@ from helpers import CLEAN, changed, load_npz, write_folder
 from PIL import ExifTags, Image
 
 from bootlib import BootlibError
-from bootlib.data import limits, pictures, sources
+from bootlib.data import limits, new_inputs, pictures, sources
 
 FORMS = {
     "channels first": changed("x", lambda x: x.transpose(0, 3, 1, 2)),
@@ -191,3 +193,15 @@ def test_an_uncompressed_tiff_is_upright(mode, orientation, tmp_path):
     stored.save(tmp_path / "a.tif", tiffinfo={ExifTags.Base.Orientation: orientation})
     expected = np.rot90(np.atleast_3d(np.asarray(stored)), {3: 2, 6: -1, 8: 1}[orientation])
     np.testing.assert_array_equal(pictures.pixels(tmp_path / "a.tif", mode == "L", None), expected)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="others refuse such names")
+def test_names_in_latin_1_become_text(tmp_path):
+    name = os.fsdecode("café".encode("latin-1"))
+    for number in range(20):
+        folder = tmp_path / name / (name, "tea")[number % 2]
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (8, 8), number).save(folder / f"{name}{number}.png")
+    data = sources.load(tmp_path / name)
+    assert (data.name, data.classes) == ("caf\\xe9/", ("caf\\xe9", "tea"))
+    assert "tea/caf\\xe91.png" in new_inputs.read(tmp_path / name, data, None).ids

@@ -194,6 +194,20 @@ def test_a_categorical_target_is_taken_as_it_is(tmp_path):
     assert load(declared).classes == (1, 2, 3, 4, 5, 6)
 
 
+@pytest.mark.parametrize("slip", ["ELY", "Ely.", "Ｅｌｙ"])
+def test_a_class_in_two_spellings_is_named(slip, tmp_path):
+    path = saved(tmp_path, TABLE.assign(town=[slip, *TABLE.town[1:]]).to_csv())
+    with pytest.raises(BootlibError, match=f"has both.*{slip}.*--categorical"):
+        load(path, target="town")
+    assert len(load(path, target="town", categorical="town").classes) == 4
+
+
+def test_a_typeset_minus_sign(tmp_path):
+    table = TABLE.assign(area=-TABLE.area)
+    path = saved(tmp_path, table.to_csv().replace("-", "−"))
+    assert load(path).fingerprint == load(table).fingerprint
+
+
 def test_a_huge_target():
     assert load(TABLE.assign(price=1e22 * TABLE.price)).train.y.max() > 1e24
 

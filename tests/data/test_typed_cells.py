@@ -1,5 +1,7 @@
 """DataFrames, Parquet files and workbooks say what each cell is."""
 
+import os
+import sys
 from datetime import time
 from decimal import Decimal
 
@@ -7,9 +9,9 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from helpers import houses
+from helpers import houses, trained_here
 
-from bootlib import BootlibError, EnsembleClassifier, EnsembleRegressor
+from bootlib import Arm, BootlibError, EnsembleClassifier, EnsembleRegressor, report
 from bootlib.data import new_inputs, sources
 from bootlib.data.tabular import Options
 
@@ -189,3 +191,15 @@ def test_merged_cells_and_errors_and_a_table_that_starts_further_in(tmp_path):
 def test_an_empty_workbook(rows, tmp_path):
     with pytest.raises(BootlibError, match="It is empty"):
         load(workbook(tmp_path, a=rows, b=[])[1]())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="others refuse such names")
+@pytest.mark.parametrize("form", ["csv", "parquet", "xlsx"])
+def test_a_file_name_in_latin_1(form, tmp_path):
+    path = saved(TABLE, form, tmp_path).rename(tmp_path / os.fsdecode(b"caf\xe9." + form.encode()))
+    data = load(path)
+    assert (data.name, data.fingerprint) == (f"caf\\xe9.{form}", load(TABLE).fingerprint)
+    if form == "csv":
+        study = trained_here(path, members=2, target="price", model="ridge")
+        page = report.write(study.results(Arm("bootstrap")), tmp_path / "report")
+        assert "caf\\xe9.csv" in page.read_text()
