@@ -143,9 +143,12 @@ def _checked(sample: object, n: int) -> Sample:
 
 def by_group(sample: Sample, groups: np.ndarray) -> Sample:
     """From a sample of groups to one of rows. `groups` numbers each row's group, from 0."""
-    rows_of = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
-    drawn = [rows_of[group] for group in sample.indices]
-    return Sample(np.concatenate(drawn), sample.weights.repeat([len(rows) for rows in drawn]))
+    in_groups, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
+    drawn_sizes = sizes[sample.indices]
+    # How far each drawn group's rows lie, in `in_groups`, from their places in the sample.
+    shifts = sizes.cumsum()[sample.indices] - drawn_sizes.cumsum()
+    places = np.arange(drawn_sizes.sum()) + shifts.repeat(drawn_sizes)
+    return Sample(in_groups[places], sample.weights.repeat(drawn_sizes))
 
 
 def canonical(scheme: object, fraction: object) -> tuple[str, float]:

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from bootlib import Arm, BootlibError
-from bootlib.sampling import draw
+from bootlib.sampling import by_group, draw
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -72,3 +72,16 @@ def test_bayesian_weights_are_dirichlet():
 def test_bad_fractions(typed):
     with pytest.raises(BootlibError, match="fraction must be"):
         draw(10, "bootstrap", typed, 0)
+
+
+@pytest.mark.parametrize("scheme", ["bootstrap", "bayesian"])
+def test_a_drawn_group_brings_its_rows_in_order(scheme):
+    groups = np.random.default_rng(0).integers(20, size=200)
+    drawn = draw(20, scheme, 0.9, seed=0)
+    expected = [
+        (row, weight)
+        for group, weight in zip(drawn.indices, drawn.weights, strict=True)
+        for row in np.flatnonzero(groups == group)
+    ]
+    found = by_group(drawn, groups)
+    assert list(zip(found.indices, found.weights, strict=True)) == expected

@@ -40,7 +40,8 @@ def _ensembles(
 ) -> Iterator[np.ndarray]:
     members, examples, width = shape
     design = intervals.subsets(members, size) / size
-    together = max(width, 10)  # many classes are slow to read again, and small once condensed
+    # Each batch reads the predictions again, so it may grow to about their size.
+    together = max(width, 10, members * width // 10)
     for start in range(0, len(design), together):
         weights = design[start : start + together]
         kept = np.empty((len(weights), examples, width if scoring.is_regression(y) else 4))
