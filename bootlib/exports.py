@@ -94,13 +94,15 @@ def _other_estimator(study: Study, held: Results) -> str:
     if not (arms and study.recipe.is_estimator and study.model.source is not None):
         return ""
     metric = "brier" if study.data.classes else "rmse"
-    expected = held.row("members", arms[0], member=0)[metric]
+    # Repeated rows can be fitted differently where the others are not.
+    arm = next((each for each in arms if each.scheme == "bootstrap"), arms[0])
+    expected = held.row("members", arm, member=0)[metric]
     threads = held.manifest["threads"][0]
 
     def refitted() -> float:
         outputs = [
             reuse.refit(plan.all_members()[0], plan.model, plan.data, plan.store, threads)
-            for plan in study.plans(arms[0])
+            for plan in study.plans(arm)
         ]
         return scoring.scores(np.concatenate(outputs)[None], study.data.test.y)[metric]
 

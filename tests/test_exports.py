@@ -182,6 +182,16 @@ def test_an_estimator_that_changed_under_the_same_recipe_is_never_joined(bootlib
     assert not exported()["members"].rmse.equals(before.rmse)
 
 
+def test_an_estimator_that_changed_only_on_repeated_rows_is_never_joined(bootlib, tmp_path, capsys):
+    study = "study --model sklearn.linear_model:Ridge --out out"
+    assert bootlib(f"{study} --fraction 0.7") == 0
+    held = exported()
+    held["members"].loc[held["members"].scheme == "bootstrap", "rmse"] += 1
+    held.save(tmp_path / "out/laptop/houses.csv")
+    assert bootlib(f"{study} --fraction 0.8") == 1
+    assert "its estimator's first member" in capsys.readouterr().err
+
+
 def test_the_same_arms_of_another_study_replace_the_tables_and_a_copy_is_kept(bootlib, tmp_path):
     for seed in (0, 1):
         assert bootlib(f"study --fraction 0.7 --seed {seed}") == 0
@@ -348,6 +358,7 @@ def test_a_fraction_keeps_every_digit(bootlib, fraction):
     assert exported().arms == [arm]  # or the next command would never end
     assert bootlib(f"study --fraction {fraction} --out out") == 0
     assert exported().arms == [DEEP, arm]
+    assert str(fraction) in str(arm)
 
 
 def test_a_chapter_leaves_the_summaries_in_place(bootlib, tmp_path):

@@ -54,7 +54,7 @@ def write(table: pd.DataFrame, out: Path) -> str:
 
 def _write(table: pd.DataFrame, out: Path) -> str:
     if out.suffix.lower() in PARQUET_SUFFIXES:
-        table.to_parquet(out, index=False)
+        out.write_bytes(table.to_parquet(index=False))  # Arrow takes only UTF-8 paths
         return "Parquet"
     if out.suffix.lower() == ".xlsx":
         out.write_bytes(_workbook(table))

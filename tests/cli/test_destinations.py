@@ -1,6 +1,7 @@
 """No command replaces an input, or a file that bootlib did not write."""
 
 import io
+import os
 import sys
 
 import pandas as pd
@@ -115,6 +116,13 @@ def test_a_workbook_holds_labels_as_they_are_and_no_formula(tmp_path):
     table = pd.DataFrame({"p(bell\x07)": labels})
     destinations.write(table, tmp_path / "o.xlsx")
     pd.testing.assert_frame_equal(pd.read_excel(tmp_path / "o.xlsx", engine="calamine"), table)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx"])
+def test_a_name_in_latin_1(suffix, tmp_path):
+    name = os.fsdecode(b"caf\xe9") + suffix
+    assert cli.main(["predict", "--dataset", "houses.csv", *STUDY, "--out", name]) == 0
+    assert (tmp_path / name).stat().st_size > 100
 
 
 def test_too_many_rows_for_a_workbook(tmp_path):
