@@ -222,18 +222,14 @@ def _under_header(rows: Iterable[list[str]], position: int, names: Collection[st
     values = pc.utf8_trim_whitespace(body.values)
     offsets = body.offsets.to_numpy()
     starts, ends = offsets[:-1], offsets[1:]
-    filled_before = np.append(0, np.cumsum(pc.binary_length(values).to_numpy() > 0, dtype=np.int32))
+    is_filled = pc.binary_length(values).to_numpy() > 0
+    filled = _counts(is_filled, starts, ends)
 
-    filled = filled_before[ends] - filled_before[starts]
-    has_text = filled > 0
-    is_note = (filled == 1) & (ends - starts == 1) & (width > 1)  # such as a source line
-    is_row = has_text & ~is_note
-    is_among_rows = np.logical_or.accumulate(is_row) & np.logical_or.accumulate(is_row[::-1])[::-1]
-    is_note &= ~is_among_rows
-    if (filled > 1).any():
-        is_note |= _padded_notes(body, filled)
-    is_kept = has_text & ~is_note
-    is_too_long = filled_before[ends] > filled_before[np.minimum(starts + width, ends)]
+    is_note = _bare_notes(filled, ends - starts) & (width > 1)
+    is_lead_in = pc.ends_with(values, ":").to_numpy(zero_copy_only=False)  # as "Source:" is
+    is_note |= _padded_notes(body, filled - _counts(is_lead_in, starts, ends))
+    is_kept = (filled > 0) & ~is_note
+    is_too_long = filled > _counts(is_filled, starts, np.minimum(starts + width, ends))
     _refuse_rows(body, is_too_long, f"more cells than the header's {width}")
     _refuse_rows(body, is_kept & (ends - starts < width), f"fewer cells than the header's {width}")
 
@@ -244,20 +240,32 @@ def _under_header(rows: Iterable[list[str]], position: int, names: Collection[st
     other_lines = sum(map(any, above)) + int(is_note.sum())
     other_text = f"{counted(other_lines, 'line')} of other text, such as a title"
     # Blank lines and notes at the end are not rows.
-    could_be_row = (
-        is_kept if is_note[kept.max(initial=0) :].any() else is_kept | (ends - starts > 1)
-    )
+    ends_in_notes = is_note[kept.max(initial=0) :].any()
+    could_be_row = is_kept if ends_in_notes else is_kept | (ends - starts > 1)
     last = np.flatnonzero(could_be_row).max(initial=-1)
     unused = [other_text] if other_lines else []
     index = list(table)[: list(map(bool, header)).index(True)]
     return Sheet(table, np.arange(last + 1), True, unused, is_typed=False, index=index)
 
 
+def _counts(is_counted: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    before = np.append(0, np.cumsum(is_counted, dtype=np.int32))
+    return before[ends] - before[starts]
+
+
+def _bare_notes(filled: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Lines without a separator, above or below all rows, such as a source line."""
+    is_bare = (filled == 1) & (lengths == 1)
+    is_row = (filled > 0) & ~is_bare
+    is_among_rows = np.logical_or.accumulate(is_row) & np.logical_or.accumulate(is_row[::-1])[::-1]
+    return is_bare & ~is_among_rows
+
+
 def _padded_notes(rows: pa.ListArray, filled: np.ndarray) -> np.ndarray:
     """A spreadsheet pads a line under its table with empty cells. Its words are in no row."""
-    end = np.flatnonzero(filled > 1)[-1] + 1
+    end = np.flatnonzero(filled > 1).max(initial=-1) + 1
     is_note = np.zeros(len(rows), bool)
-    if filled[end:].any():
+    if end and filled[end:].any():
         text = pd.Series(["".join(row) for row in rows[end:].to_pylist()])
         known = pc.is_in(pa.array(text, ROW.value_type), rows[:end].flatten()).to_numpy(False)
         is_note[end:] = cells.matches(cells.text(text), r"(?s).*\pL\pL.*") & ~known

@@ -39,6 +39,7 @@ FORMS = {
     "a source line": CSV + "Source: the land registry\n",
     "a spreadsheet's source line": CSV + ",,,,\nSource: the land registry,,,,\n",
     "a source line under the target": CSV + ",,,,Source: the land registry\n",
+    "a source in two cells": CSV + "Source:,the land registry,,,\n",
     "a written index": TABLE.to_csv(),
     "an index written twice": TABLE.reset_index(names="Unnamed: 0").to_csv(),
     "an index of two levels": pd.concat({"a": TABLE[:9], "b": TABLE[9:]}).to_csv(),
