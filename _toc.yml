@@ -54,6 +54,7 @@ parts:
       - file: book/references
   - caption: Manual
     chapters:
+      - file: book/manual/paper
       - file: book/manual/table_tutorial
       - file: book/manual/image_tutorial
       - file: book/manual/running

@@ -10,7 +10,7 @@ from bootlib import Arm, Results, Study
 
 torch.set_num_threads(1)  # as in a worker, so that results match theirs bit for bit
 TRAINED_FIXTURES = {"trained", "smoke"}
-SLOW_EXAMPLES = ("bootlib.study.", "bootlib.ensemble.", "bootlib.report.write")
+SLOW_EXAMPLES = ("bootlib.study.", "bootlib.report.write")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bootlib import metrics
-from bootlib.analysis import intervals, scoring
+from bootlib.results import intervals, scoring
 
 METRICS = ("accuracy", "nll", "ece")
 # name: (members, size, each arm's diversity, the spread of its members' quality,

@@ -22,11 +22,12 @@ import torch
 from peers import MEMBERS, workload
 
 from bootlib import Study, metrics
-from bootlib.jobs import hardware, launch
-from bootlib.jobs.plan import Job
-from bootlib.jobs.store import Store
 from bootlib.members import CLASSIC
-from bootlib.train import Run, Trainer, weighted_loss
+from bootlib.study import hardware, launch
+from bootlib.study.networks import NetworkLearner, Resumable
+from bootlib.study.plan import Job
+from bootlib.study.store import Store
+from bootlib.train import weighted_loss
 
 CNN = "cnn-32-64-128"
 CASES = [("lenet", "fp32"), ("lenet", "bf16"), (CNN, "bf16"), (CNN, "fp32")]
@@ -79,10 +80,10 @@ def peer(*settings):
 def share_of_bare_rate(plan, rounds=15):
     """Forward and backward on one fixed batch, against whole steps, in turn so drift cancels."""
     torch.set_num_threads(1)
-    trainer = Trainer(plan.data, plan.recipe, "cpu")
+    trainer = NetworkLearner(plan.data, plan.recipe, "cpu")
     member = plan.members_of(CLASSIC)[0]
-    steps = Run(trainer, member).steps()
-    model, batch = trainer.model(0), next(trainer.batches(member))
+    steps = Resumable(trainer, member).steps()
+    model, batch = trainer.model(member), next(trainer.batches(member))
     bare, whole = [], []
     for _ in range(rounds):
         started = time.perf_counter()

@@ -13,9 +13,8 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeRegressor
 
 from bootlib import Study, metrics, sampling
-from bootlib.analysis import intervals, scoring
-from bootlib.jobs import learners
 from bootlib.members import CLASSIC, DEEP
+from bootlib.results import intervals, scoring
 
 ROWS, FOLDS, MEMBERS = 200, 5, 10
 NEW_ROWS = 1000  # for each fold
@@ -56,7 +55,7 @@ def ridge(rng, arm, count, x, y, new):
 def network(rng, arm, count, x, y, new):
     arrays = {"x_train": x, "y_train": y, "x_test": new, "y_test": np.zeros(len(new))}
     plan = Study(arrays, "laptop", count, rng.integers(2**31), task="regression").plan(arm)
-    training = learners.of(plan, "cpu").start(plan.all_members())
+    training = plan.learner("cpu").start(plan.all_members())
     list(training.steps())
     outputs = np.array([fit.outputs["test"] for fit in training.fits()])
     return outputs[:, np.argsort(plan.data.test.ids)]

@@ -14,10 +14,10 @@ import torch
 from peers import plain_loop
 
 from bootlib import Arm, Study
-from bootlib.jobs import cost, hardware
-from bootlib.jobs.plan import Job
 from bootlib.messages import duration
-from bootlib.train import Run, Trainer
+from bootlib.study import cost, hardware
+from bootlib.study.networks import NetworkLearner, Resumable
+from bootlib.study.plan import Job
 
 
 def timed(work, device):
@@ -34,11 +34,11 @@ def check(plan, device):
     found = []
     for where, precision in (("cpu", None), (device, torch.bfloat16 if device == "cpu" else None)):
         trainer, member = (
-            Trainer(plan.data, plan.recipe, where, precision),
+            NetworkLearner(plan.data, plan.recipe, where, precision),
             plan.members_of(Arm("bootstrap", 0.7))[0],
         )
-        model, batch = trainer.model(0), next(trainer.batches(member))
-        with trainer.autocast():
+        model, batch = trainer.model(member), next(trainer.batches(member))
+        with trainer.backend.autocast():
             loss = trainer.loss(model, *batch)
         (1024 * loss).backward()  # scaled, as fp16 needs
         found.append(
@@ -63,7 +63,7 @@ def check(plan, device):
 
 
 def fast_members(plan, device, loaders):
-    trainer, times = Trainer(plan.data, plan.recipe, device), []
+    trainer, times = NetworkLearner(plan.data, plan.recipe, device), []
     for member in plan.members_of(Arm())[:4]:
 
         def train(member=member):
@@ -95,10 +95,10 @@ def steps_a_second(training, device, count):
 
 def replay(plan, device, steps):
     """What a CUDA graph gains, and then what training members side by side adds."""
-    trainer = Trainer(plan.data, plan.recipe, device)
+    trainer = NetworkLearner(plan.data, plan.recipe, device)
     members = plan.members_of(Arm())[: trainer.together]
     rates = {
-        "step by step": steps_a_second(Run(trainer, members[0]), device, steps),
+        "step by step": steps_a_second(Resumable(trainer, members[0]), device, steps),
         "replayed": steps_a_second(trainer.start(members[:1]), device, steps),
     }
     if len(members) > 1:
@@ -109,8 +109,8 @@ def replay(plan, device, steps):
 
 
 def wide_resnet(plan, device, side, steps):
-    member, trainer = plan.members_of(Arm())[0], Trainer(plan.data, plan.recipe, device)
-    matrix = torch.randn(side, side, device=device, dtype=trainer.dtype)
+    member, trainer = plan.members_of(Arm())[0], NetworkLearner(plan.data, plan.recipe, device)
+    matrix = torch.randn(side, side, device=device, dtype=trainer.backend.dtype)
     matrix @ matrix
     seconds, _ = timed(lambda: sum((matrix @ matrix)[0, 0] for _ in range(100)), device)
     peak = 100 * 2 * side**3 / seconds
@@ -118,7 +118,7 @@ def wide_resnet(plan, device, side, steps):
     rate = images * cost.needs(Job(plan, [member])).flops / cost.examples(member, plan)
     print(
         f"{plan.recipe.model}: {images:,.0f} images/s, {rate / peak:.0%} of "
-        f"{peak / 1e12:,.1f} TFLOP/s in {trainer.dtype} (target: 40%)"
+        f"{peak / 1e12:,.1f} TFLOP/s in {trainer.backend.dtype} (target: 40%)"
     )
 
 

@@ -13,8 +13,8 @@ import pandas as pd
 from mapie.regression import JackknifeAfterBootstrapRegressor
 from sklearn.tree import DecisionTreeRegressor
 
-from bootlib.data import sources
-from bootlib.estimators import EnsembleRegressor
+from bootlib.own.estimators import EnsembleRegressor
+from bootlib.own.tables import sources
 
 LEVEL = 0.9
 SPLITS = {"concrete": 20, "energy": 20, "wine": 10, "power": 3}  # over 1,500 test rows each

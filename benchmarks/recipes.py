@@ -58,11 +58,13 @@ CONVERGED = {
         (LARGE, None, 10, "muon", 0.1, 256, 0, False),
         (LARGE, None, 12, "muon", 0.1, 256, 0, False),
         (LARGE, None, 12, "muon", 0.2, 256, 0, False),
+        (LARGE, None, 55.2, "muon", 0.1, 256, 0, False),  # the chosen one, 4.6 times as long
     ],
     "cifar100": [
         (LARGE, None, 24, "muon", 0.1, 256, 0, False),
         (LARGE, None, 24, "muon", 0.2, 256, 0, False),
         (LARGE, None, 20, "muon", 0.3, 256, 0, False),
+        (LARGE, None, 110.4, "muon", 0.1, 256, 0, False),  # likewise
     ],
 }
 CANDIDATES = {

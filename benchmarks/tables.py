@@ -21,9 +21,9 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import StandardScaler
 
 from bootlib import Arm, Study, recipes
-from bootlib.estimators import EnsembleRegressor
-from bootlib.jobs import hardware, worker
-from bootlib.jobs.plan import Job
+from bootlib.own.estimators import EnsembleRegressor
+from bootlib.study import hardware, worker
+from bootlib.study.plan import Job
 
 ROWS, EPOCHS, BATCH = 927, int(recipes.TABLE.epochs), recipes.TABLE.batch_size
 CLASSIC = Arm("bootstrap")

@@ -7,9 +7,8 @@ from pathlib import Path
 import jupytext
 import nbclient
 
-from bootlib.analysis import results
 from bootlib.members import CLASSIC, Arm
-from bootlib.report import comparisons
+from bootlib.results import comparisons, results
 
 BOOK = Path(__file__).parent
 BLOCK = r"(?s)(?<=<!-- finding: make readme -->\n).*(?=<!-- end -->)"

@@ -3,7 +3,8 @@
 import sys
 from pathlib import Path
 
-from bootlib import BootlibError, Study, chapters
+from bootlib import BootlibError, Study
+from bootlib.book import chapters
 from bootlib.data import catalogue
 
 

@@ -14,11 +14,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bootlib import Results, Study, exports, recipes
-from bootlib.analysis import folder as disk
-from bootlib.chapters import longer, passes
+from bootlib import Results, Study, recipes
+from bootlib.book.chapters import longer, passes
 from bootlib.members import CLASSIC, DEEP, family, paper_arms
-from bootlib.study import WITHOUT_REPLACEMENT
+from bootlib.results import folder as disk
+from bootlib.study import exports
+from bootlib.study.study import WITHOUT_REPLACEMENT
 
 BOOK = Path(__file__).resolve().parent
 RESULTS, RUNS = BOOK / "results", BOOK / "runs"

@@ -1,16 +1,20 @@
-"""Bagging against deep ensembles."""
+"""Bagging against deep ensembles.
 
+The modules at this level are the paper. The names below load their rooms when first used.
+"""
+
+import importlib
 from typing import TYPE_CHECKING, Any
 
-from bootlib.analysis.results import Results
-from bootlib.data.read import read_table
-from bootlib.ensemble import Ensemble
 from bootlib.members import VERSION, Arm
 from bootlib.messages import BootlibError
-from bootlib.study import Study
 
 if TYPE_CHECKING:
-    from bootlib.estimators import EnsembleClassifier, EnsembleRegressor
+    from bootlib.own.estimators import EnsembleClassifier, EnsembleRegressor
+    from bootlib.own.tables.sources import read_table
+    from bootlib.results.results import Results
+    from bootlib.study.ensemble import Ensemble
+    from bootlib.study.study import Study
 
 __version__ = VERSION
 __all__ = [
@@ -23,12 +27,17 @@ __all__ = [
     "Study",
     "read_table",
 ]
+_HOMES = {
+    "Ensemble": "study.ensemble",
+    "EnsembleClassifier": "own.estimators",
+    "EnsembleRegressor": "own.estimators",
+    "Results": "results.results",
+    "Study": "study.study",
+    "read_table": "own.tables.sources",
+}
 
 
 def __getattr__(name: str) -> Any:
-    """The estimators load when first used, since scikit-learn is slow to import."""
-    if name in ("EnsembleClassifier", "EnsembleRegressor"):
-        from bootlib import estimators
-
-        return getattr(estimators, name)
-    raise AttributeError(f"module 'bootlib' has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bootlib' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"bootlib.{_HOMES[name]}"), name)

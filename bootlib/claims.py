@@ -1,5 +1,5 @@
-"""The public name of `bootlib.report.claims`."""
+"""The public name of the verdicts on the paper's claims."""
 
-from bootlib.report.claims import verdicts
+from bootlib.book.claims import verdicts
 
 __all__ = ["verdicts"]

@@ -1,5 +1,5 @@
-"""The paper's figures, from tables. The code is in `bootlib.report.figures`."""
+"""The public names of the paper's figures."""
 
-from bootlib.report.figures import calibration, curves, headline, members
+from bootlib.results.figures import calibration, curves, headline, members
 
 __all__ = ["calibration", "curves", "headline", "members"]

@@ -6,16 +6,15 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, astuple, dataclass, field
 from functools import cached_property
-from typing import Any, NotRequired, TypedDict
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bootlib import inputs, sampling
 from bootlib.recipes import Recipe
 from bootlib.sampling import CLASSIC_FRACTION
 
-VERSION = "0.1.0"  # bootlib's
+VERSION = "0.4.0"  # bootlib's
 TRAINER_VERSION = 1  # raise it with any change to training that moves a result beyond rounding
 BUDGETS = ("epochs", "steps")
 FRACTIONS = (CLASSIC_FRACTION, 0.7, 0.8, 0.9, 0.99)
@@ -146,7 +145,10 @@ def in_usual_order(arms: Iterable[Arm]) -> list[Arm]:
 
 @dataclass(frozen=True)
 class Member:
-    """Everything that decides one trained model."""
+    """Everything that decides one trained model.
+
+    `data` is any name for the `n` training points, and `index` counts the arm's members from 0.
+    """
 
     recipe: Recipe
     data: str  # the data's fingerprint
@@ -168,11 +170,14 @@ class Member:
         return int(_digest(source)[:15], 16)
 
     def sample(self) -> sampling.Sample:
+        """The training points that it draws."""
         arm, groups = self.arm, self.groups
         n = self.n if groups is None else int(groups.max()) + 1
         drawn = sampling.draw(n, arm.function or arm.scheme, arm.fraction, self.stream("sample"))
         if arm.is_own and self.order is not None:
-            in_order = self.order if groups is None else pd.unique(groups[self.order])
+            in_order = self.order
+            if groups is not None:  # each by its first point
+                in_order = np.argsort(np.unique(groups[self.order], return_index=True)[1])
             drawn = sampling.Sample(in_order[drawn.indices], drawn.weights)
         return drawn if groups is None else sampling.by_group(drawn, groups)
 
@@ -217,31 +222,6 @@ class Member:
 
     def __str__(self) -> str:
         return f"member {self.index} of {self.arm}"
-
-
-class Record(TypedDict):
-    """What the store keeps about a trained member, beside its arrays."""
-
-    key: str
-    recipe: dict[str, Any]
-    data: str
-    dataset: str
-    n: int
-    arm: dict[str, Any]
-    seed: int
-    index: int
-    unique: int
-    draws: int
-    steps: int
-    own_accuracy: NotRequired[float]  # on the points that it drew, each counted once
-    own_rmse: NotRequired[float]
-    seconds: float
-    precision: str
-    device: str
-    threads: int
-    commit: str
-    versions: dict[str, Any]
-    run: NotRequired[str]  # of an estimator: the same for members that were trained together
 
 
 def _digest(values: dict[str, Any]) -> str:

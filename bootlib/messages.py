@@ -4,8 +4,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from tqdm import tqdm
-
 
 class BootlibError(ValueError):
     """A problem that the user can fix. The message names the cause and the remedy.
@@ -37,7 +35,7 @@ def naming(source: object) -> Iterator[None]:
 def say(message: str) -> None:
     """Progress goes to stderr, which keeps stdout for results."""
     in_notebook = "ipykernel" in sys.modules  # it would paint stderr as a warning
-    tqdm.write(message, file=sys.stdout if in_notebook else sys.stderr)
+    print(message, file=sys.stdout if in_notebook else sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
@@ -70,3 +68,23 @@ def some(items: Iterable[object], limit: int = 5) -> str:
     if len(names) > limit:
         return f"{', '.join(names[:limit])} and {len(names) - limit:,} more"
     return ", ".join(names)
+
+
+@contextmanager
+def memory_explained() -> Iterator[None]:
+    """Running out of memory, as an error with a remedy."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        torch = sys.modules.get("torch")  # an estimator's worker never imports it
+        # On a CPU, torch raises a plain RuntimeError.
+        if isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error):
+            raise BootlibError(
+                "Memory ran out. Use fewer workers, or lower train_size or batch_size."
+            ) from None
+        if torch and isinstance(error, torch.OutOfMemoryError):
+            raise BootlibError(
+                "The GPU ran out of memory. Lower batch_size, train_size or size, use fewer "
+                "workers, or use device cpu."
+            ) from None
+        raise

@@ -1,7 +1,6 @@
 """How a member is trained, at each scale."""
 
 import math
-import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
@@ -18,6 +17,8 @@ SCHEDULES = ("triangle", "constant", "stairs", "cosine")
 
 @dataclass(frozen=True)
 class Recipe:
+    """A network and how it is trained. Its settings are named as a :class:`~bootlib.Study`'s."""
+
     model: str
     epochs: float  # a Fraction if it comes from a number of steps, to give that back exactly
     lr: float
@@ -41,13 +42,9 @@ class Recipe:
                 object.__setattr__(self, name, float(getattr(self, name)))
 
     @property
-    def is_estimator(self) -> bool:
-        """A scikit-learn estimator trains itself, and takes none of our steps."""
-        return self.optimizer == "none"
-
-    @property
-    def is_mlp(self) -> bool:
-        return re.fullmatch(r"mlp(-[1-9]\d*)+", self.model) is not None
+    def has_steps(self) -> bool:
+        """A scikit-learn estimator trains itself, and takes none of ours."""
+        return self.optimizer != "none"
 
     def rate(self, step: int, steps: int) -> float:
         """The learning rate. A schedule stretches with the member's steps."""
@@ -78,8 +75,8 @@ class Recipe:
         return values
 
 
-# Each scale's recipe for a user's images, then what each named data set changes in it. The laptop
-# and full recipes are frozen. benchmarks/recipes.py chose them, on held-out training images.
+# Each scale's recipe for a user's images, then what each named data set changes in it. The laptop,
+# full and converged recipes are frozen. benchmarks/recipes.py chose them, on held-out images.
 BASE = {
     "smoke": Recipe(
         model="cnn-16-32-64",
@@ -138,7 +135,11 @@ CIFAR = {scale: replace(recipe, flip=True) for scale, recipe in BASE.items()}
 CIFAR["converged"] = BASE["converged"]  # with flips it would take far longer to fit its images
 RECIPES = {
     "cifar10": CIFAR,
-    "cifar100": CIFAR | {"laptop": replace(CIFAR["laptop"], epochs=24, train_size=6000)},
+    "cifar100": CIFAR
+    | {
+        "laptop": replace(CIFAR["laptop"], epochs=24, train_size=6000),
+        "converged": replace(CIFAR["converged"], epochs=24),
+    },
     "mnist": GREY | {"laptop": replace(GREY["laptop"], epochs=6)},
     "fashion_mnist": GREY,
     "fashion_sample": GREY,

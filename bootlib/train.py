@@ -1,39 +1,78 @@
 """The training loop: one for CPUs and GPUs."""
 
 import itertools
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from functools import partial
-from types import ModuleType
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bootlib import models
-from bootlib.data.dataset import Dataset
-from bootlib.learners import (
-    backends,
-    bf16,
-    cuda,
-    fourier,
-    heads,
-    memory,
-    randomness,
-    user_code,
-    user_model,
-)
-from bootlib.learners.feeds import ImageFeed, TableFeed, put
-from bootlib.learners.interface import Arrays, Fit, Training
-from bootlib.learners.optimizer import Optimizer
+from bootlib import devices, heads, models, randomness
+from bootlib.devices import Backend, put
+from bootlib.feed import Feed, ImageFeed, Pixels
+from bootlib.heads import Head
 from bootlib.members import Member
-from bootlib.recipes import Recipe
+from bootlib.messages import BootlibError, memory_explained
+from bootlib.optimizer import Optimizer
 
 WHITENING_IMAGES = 500
-SIDE_BY_SIDE = 10  # members on one GPU, if they are small
-SMALL_BATCH = 256 * 32 * 32  # pixels
+
+
+def train(member: Member, images: np.ndarray, labels: np.ndarray, device: str = "cpu") -> "Network":
+    """Train one member on its sample of these images.
+
+    Parameters
+    ----------
+    member : Member
+        Its recipe, its arm and its seeds.
+    images : array of uint8, [examples, height, width, channels]
+        The whole training set.
+    labels : array of int, [examples]
+        Counted from 0.
+    device : str
+        ``cpu`` or ``cuda``.
+
+    Returns
+    -------
+    Network
+
+    Examples
+    --------
+    >>> from bootlib.recipes import Recipe
+    >>> labels = np.arange(40) % 2
+    >>> images = np.ones((40, 8, 8, 1), np.uint8) * labels[:, None, None, None].astype(np.uint8)
+    >>> member = Member(Recipe("cnn-4-4-4", 20, 0.1, 10), "toy", 40, Arm(), seed=0, index=0)
+    >>> train(member, images, labels).predict(images[:4]).argmax(1).tolist()
+    [0, 1, 0, 1]
+    """
+    _check(images)
+    if not len(images) == len(labels) == member.n:
+        raise BootlibError(f"{member} needs {member.n:,} images, and a label for each.")
+    backend = Backend(member.recipe, device)
+    feed = ImageFeed(images, member.recipe, backend.device)
+    head = Head(labels, classes=int(labels.max()) + 1)
+    trainer = Trainer(images, labels, feed, head, backend)
+    with randomness.preserved(backend.on_gpu):
+        model = Run(trainer, member, replays=backend.on_gpu).finish()
+    return Network(model, feed.pixels, head, member.recipe.batch_size)
+
+
+@dataclass(frozen=True)
+class Network:
+    """A trained member. Its ``model`` is the torch module, which takes standardised images."""
+
+    model: nn.Module
+    pixels: Pixels
+    head: Head
+    batch_size: int
+
+    def predict(self, images: np.ndarray) -> np.ndarray:
+        """Probabilities [examples, classes], for images in the form of the training set's."""
+        _check(images)
+        batches = self.pixels.batches(images, self.batch_size)
+        return self.head.predictions(outputs(self.model, batches, self.head))
 
 
 class Batch(NamedTuple):
@@ -48,214 +87,106 @@ def weighted_loss(model: nn.Module, x: Tensor, y: Tensor, weights: Tensor) -> Te
 
 
 class Trainer:
-    """What members share: the data on the device, the precision and the compiled loss.
+    """What members share: the training set on the device, and how a step computes there."""
 
-    `source` is a user's function that makes the network, if the recipe's name does not say it.
-    """
-
-    together = 1
-
-    @memory.explained()
     def __init__(
-        self,
-        data: Dataset,
-        recipe: Recipe,
-        device: str,
-        dtype: torch.dtype | None = None,
-        source: Any = None,
+        self, x: np.ndarray, y: np.ndarray, feed: Feed, head: Head, backend: Backend
     ) -> None:
-        self.data = data
-        self.recipe = recipe
-        self.source = source
-        self.device = torch.device(device)
-        self.dtype = dtype or _dtype(recipe.precision, self.device)
-        lacks_bf16 = self.device.type == "cpu" and not bf16.is_native()
-        self.imitates_bf16 = self.dtype == torch.bfloat16 and lacks_bf16 and not source
-        has_bf16 = self.dtype == torch.bfloat16 and not lacks_bf16
-        self.takes_shortcuts = recipe.shortcuts and has_bf16 and not source
-        self.feed: ImageFeed | TableFeed
-        if data.is_table:
-            self.feed = TableFeed(data.train.x, self.device)
-        else:
-            self.feed = ImageFeed(data.train.x, recipe, self.device)
-        self.head = heads.Head(data, recipe)
+        self.first_images = x[:WHITENING_IMAGES]
+        self.y = head.targets(y)
+        self.feed = feed
+        self.head = head
+        self.backend = backend
         self.loss = weighted_loss
-        self.module = None
-        if mode := os.environ.get("BOOTLIB_COMPILE"):
-            self.module = ModuleType(user_code.MODULE)  # one for all, so that they share classes
-            self.loss = torch.compile(weighted_loss, mode=mode, dynamic=False)
 
-        self.output_kind = self.head.output_kind
-        self.precision = str(self.dtype).removeprefix("torch.")
-        self.device_name = ""
-        self.replays = False
-        if self.device.type == "cuda":
-            self.device_name = torch.cuda.get_device_name(self.device)
-            # A user's network may branch, and torch's other modes record graphs of their own.
-            self.replays = not source and mode in (None, "", "default")
-        if self.replays and self._is_small():
-            self.together = SIDE_BY_SIDE
-
-    def _is_small(self) -> bool:
-        height, width, _ = self.feed.shape
-        is_shallow = self.recipe.model.startswith(("lenet", "cnn"))
-        return is_shallow and self.recipe.batch_size * height * width <= SMALL_BATCH
-
-    def start(self, members: list[Member]) -> Training:
-        if self.replays:
-            return cuda.SideBySide([Run(self, member, replays=True) for member in members])
-        (member,) = members
-        return Run(self, member)
-
-    @memory.explained()
-    def revive(self, member: Member, weights: Arrays) -> Callable[[Any], np.ndarray]:
-        """From its own seed, since a user's layers may hold random values that are not weights."""
-        with randomness.preserved(self.device):
-            model = self.model(member.stream("init"))
-        return partial(self.predict, load_weights(model, weights))
-
-    @contextmanager
-    def settings(self) -> Iterator[None]:
-        """Of torch's backends, for one step."""
-        precision = backends.full_precision if self.dtype == torch.float32 else nullcontext
-        with backends.fastest_convolutions(), precision():
-            yield
-
-    @contextmanager
-    def autocast(self) -> Iterator[None]:
-        kind = "cuda" if self.device.type == "cuda" else "cpu"
-        mixed = torch.autocast(kind, self.dtype, enabled=self.dtype != torch.float32)
-        # cuDNN has algorithms of its own.
-        transformed = self.takes_shortcuts and self.device.type == "cpu"
-        convolutions = fourier.Convolutions() if transformed else nullcontext()
-        with bf16.Imitation() if self.imitates_bf16 else mixed, convolutions:
-            yield
-
-    def model(self, seed: int, module: ModuleType | None = None) -> nn.Module:
-        """A new network on the device."""
-        randomness.seed(seed, self.device)
-        name, shape, width = self.recipe.model, self.feed.shape, self.head.width
-        if self.source:
-            model = user_model.build(name, self.source, shape, width, module).to(self.device)
-        else:
-            model = models.build(name, shape, width).to(self.device)
+    def model(self, member: Member) -> nn.Module:
+        """Its untrained network, on the device."""
+        randomness.seed(member.stream("init"), self.backend.on_gpu)
+        model = self.build(member.recipe.model)
         for layer in model.modules():
             if isinstance(layer, models.Whiten):
-                layer.fit(self.feed.convert(self.data.train.x[:WHITENING_IMAGES]))
-        if self.source:
-            return model  # it may call .view(), which needs the default layout
-        return model.to(memory_format=torch.channels_last)
+                layer.fit(next(self.feed.plain(self.first_images, WHITENING_IMAGES)))
+        return model
+
+    def build(self, name: str) -> nn.Module:
+        model = models.build(name, self.feed.shape, self.head.width)
+        return model.to(self.backend.device).to(memory_format=torch.channels_last)
 
     def batches(self, member: Member) -> Iterator[Batch]:
         """Endless shuffled passes over the member's sample."""
-        batch_size = member.recipe.batch_size
+        batch_size, device = member.recipe.batch_size, self.backend.device
         augment = np.random.default_rng(member.stream("augment"))
         for drawn in member.passes(batch_size):
             inputs = self.feed.batches(drawn.indices, batch_size, augment)
-            targets = put(self.head.y[drawn.indices], self.device).split(batch_size)
-            weights = put(drawn.weights.astype(np.float32), self.device).split(batch_size)
+            targets = put(self.y[drawn.indices], device).split(batch_size)
+            weights = put(drawn.weights.astype(np.float32), device).split(batch_size)
             yield from map(Batch, inputs, targets, weights)
-
-    @memory.explained()
-    @backends.full_precision()
-    @torch.inference_mode()
-    def predict(self, model: nn.Module, x: Any) -> np.ndarray:
-        """[examples, outputs], without augmentation and in full precision."""
-        model.eval()
-        batch_size = self.recipe.batch_size
-        if self.data.is_table:  # encoding costs the same for a few rows as for many
-            batches = iter(self.feed.convert(x).split(batch_size) if len(x) else ())
-        else:
-            starts = range(0, len(x), batch_size)
-            batches = (self.feed.convert(x[start : start + batch_size]) for start in starts)
-        nothing = torch.empty(0, self.head.width, device=self.device)
-        return self.head.read(torch.cat([nothing, *map(model, batches)]))
 
 
 class Run:
-    """One member in training. `states` and `restore` let it go on, bit for bit, elsewhere."""
+    """One member in training. On a GPU, it `replays` each step as one CUDA graph."""
 
     def __init__(self, trainer: Trainer, member: Member, replays: bool = False) -> None:
+        self.replays = replays
         self.trainer = trainer
         self.member = member
-        self.replays = replays
         self.step = 0
         self.loss = torch.zeros(())
-        self.model = trainer.model(member.stream("init"), trainer.module).train()
-        loss_scaling = trainer.dtype == torch.float16
-        muon_dtype = torch.bfloat16 if trainer.takes_shortcuts else torch.float32
+        self.model = trainer.model(member).train()
+        backend = trainer.backend
+        loss_scaling = backend.dtype == torch.float16
+        muon_dtype = torch.bfloat16 if backend.takes_shortcuts else torch.float32
         self.optimizer = Optimizer(self.model, member.recipe, loss_scaling, muon_dtype)
         # Dropout must differ even when the initialisation is shared.
-        randomness.seed(member.stream("augment"), trainer.device)
+        randomness.seed(member.stream("augment"), backend.on_gpu)
+
+    def finish(self) -> nn.Module:
+        for _ in self.steps():
+            pass
+        self.refuse_divergence()
+        return self.model.eval()
 
     def steps(self) -> Iterator[int]:
         """Take the remaining steps, and yield after each. Nothing here waits for the device."""
+        if self.replays:
+            return devices.on_a_new_stream(self._steps(devices.Replayed(self._learn)))
+        return self._steps(None)
+
+    def _steps(self, replayed: devices.Replayed | None) -> Iterator[int]:
         member = self.member
-        replayed = cuda.Replayed(self._learn) if self.replays else None
         for batch in itertools.islice(self.trainer.batches(member), self.step, member.steps):
             rate = member.recipe.rate(self.step, member.steps)
             if replayed:  # a graph would keep a plain number at its first value
-                replayed(*batch, torch.full((), rate, device=self.trainer.device))
+                replayed(*batch, torch.full((), rate, device=batch.x.device))
             else:
                 self._learn(*batch, rate)
             self.step += 1
             yield self.step
 
     def _learn(self, x: Tensor, y: Tensor, weights: Tensor, rate: float | Tensor) -> None:
-        with self.trainer.settings():
-            with self.trainer.autocast():
+        backend = self.trainer.backend
+        with backend.settings():
+            with backend.autocast():
                 loss = self.trainer.loss(self.model, x, y, weights)
             self.loss = loss.detach().clone()  # a compiled loss may reuse its output's memory
             self.optimizer.step(loss, rate)
 
-    def fits(self) -> list[Fit]:
-        outputs = {}
-        for name, split in self.trainer.data.splits.items():
-            outputs[name] = self.trainer.predict(self.model, split.x)
-        self._refuse_divergence(*outputs.values())
-        return [Fit(outputs, self._weights())]
-
-    def states(self) -> list[Arrays]:
-        self._refuse_divergence()
-        progress = {"step": torch.tensor(self.step), "loss": self.loss}
-        state = self._weights() | _to_numpy(progress | self.optimizer.state())
-        return [state | randomness.state(self.trainer.device)]
-
-    def restore(self, states: list[Arrays]) -> None:
-        (state,) = states
-        tensors = {name: torch.tensor(value) for name, value in state.items()}
-        load_weights(self.model, state)
-        self.optimizer.restore(tensors)
-        self.step = int(tensors["step"])
-        self.loss = tensors["loss"]
-        randomness.restore(state, self.trainer.device)
-
-    def _weights(self) -> Arrays:
-        tensors = self.model.state_dict()
-        return _to_numpy({f"model.{name}": tensor for name, tensor in tensors.items()})
-
-    def _refuse_divergence(self, *outputs: np.ndarray) -> None:
+    def refuse_divergence(self, *outputs: np.ndarray) -> None:
         self.trainer.head.refuse_divergence(self.member, self.step, float(self.loss), *outputs)
 
 
-def load_weights(model: nn.Module, arrays: Arrays) -> nn.Module:
-    weights = {name: torch.tensor(arrays[f"model.{name}"]) for name in model.state_dict()}
-    model.load_state_dict(weights)
-    return model
+@memory_explained()
+@devices.full_precision()
+@torch.inference_mode()
+def outputs(model: nn.Module, batches: Iterable[Tensor], head: Head) -> np.ndarray:
+    """[examples, outputs], in full precision."""
+    found = [*map(model.eval(), batches)]
+    return head.read(torch.cat(found) if found else torch.empty(0, head.width))
 
 
-def _dtype(precision: str, device: torch.device) -> torch.dtype:
-    if precision == "bf16":
-        return torch.bfloat16
-    if precision == "fp32" or device.type != "cuda":
-        return torch.float32
-    if torch.cuda.is_bf16_supported(including_emulation=False):
-        return torch.bfloat16
-    return torch.float16
-
-
-def _to_numpy(tensors: dict[str, Tensor]) -> Arrays:
-    arrays = {}
-    for name, tensor in tensors.items():
-        arrays[name] = tensor.detach().cpu().contiguous().numpy().copy()
-    return arrays
+def _check(images: np.ndarray) -> None:
+    if images.dtype != np.uint8 or images.ndim != 4:
+        raise BootlibError(
+            "images must be uint8 [examples, height, width, channels], "
+            f"not {images.dtype} {images.shape}."
+        )

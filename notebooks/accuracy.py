@@ -22,22 +22,13 @@ precision = None
 # %% tags=["hide-input"]
 import pandas as pd
 
-from bootlib.analysis.intervals import simultaneous
+from bootlib.book.drawing import arm_name, panels, title
+from bootlib.book.numbers import points, span
+from bootlib.book.page import Page
+from bootlib.book.tables import folder, only, study_name, with_budget
 from bootlib.members import DEEP
-from bootlib.notebook import (
-    Page,
-    arm_name,
-    folder,
-    only,
-    panels,
-    plots,
-    points,
-    span,
-    study_name,
-    title,
-    with_budget,
-)
-from bootlib.report import comparisons
+from bootlib.results import comparisons, plots
+from bootlib.results.intervals import simultaneous
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 every_study = page.load("paper", ["cifar10", "cifar100"])

@@ -22,9 +22,13 @@ precision = None
 # %% tags=["hide-input"]
 import pandas as pd
 
+from bootlib.book import claims
+from bootlib.book.drawing import legend, panels, title
+from bootlib.book.numbers import points
+from bootlib.book.page import Page
+from bootlib.book.tables import folder, with_budget
 from bootlib.members import CLASSIC, DEEP
-from bootlib.notebook import Page, folder, legend, panels, plots, points, title, with_budget
-from bootlib.report import claims
+from bootlib.results import plots
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("paper", ["cifar100"])

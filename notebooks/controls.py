@@ -23,11 +23,14 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-from bootlib import chapters
-from bootlib.analysis.intervals import half_width, simultaneous
+from bootlib.book import chapters
+from bootlib.book.drawing import legend, panels, style
+from bootlib.book.numbers import estimate, points, span
+from bootlib.book.page import Page
+from bootlib.book.tables import only
 from bootlib.members import CLASSIC
-from bootlib.notebook import Page, estimate, legend, only, panels, points, span, style
-from bootlib.report.wording import METRICS
+from bootlib.results.intervals import half_width, simultaneous
+from bootlib.results.wording import METRICS
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 

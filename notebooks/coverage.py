@@ -23,8 +23,10 @@ precision = None
 import numpy as np
 import pandas as pd
 
+from bootlib.book.drawing import panels, style
+from bootlib.book.numbers import span
+from bootlib.book.page import Page
 from bootlib.members import CLASSIC, DEEP
-from bootlib.notebook import Page, panels, span, style
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("coverage")

@@ -20,7 +20,9 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-from bootlib.notebook import Page, panels, span, style
+from bootlib.book.drawing import panels, style
+from bootlib.book.numbers import span
+from bootlib.book.page import Page
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 rows = page.load("diversity")["diversity"]

@@ -23,9 +23,11 @@ precision = None
 import numpy as np
 import pandas as pd
 
-from bootlib.chapters.outlook import RHO
+from bootlib.book.chapters.outlook import RHO
+from bootlib.book.drawing import LEARNERS, legend, panels
+from bootlib.book.numbers import span
+from bootlib.book.page import Page
 from bootlib.messages import listed
-from bootlib.notebook import LEARNERS, Page, legend, panels, span
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 rows = page.load("forecast")["forecast"]

@@ -20,8 +20,11 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-from bootlib.notebook import Page, only, panels, points
-from bootlib.report.canvas import colour
+from bootlib.book.drawing import panels
+from bootlib.book.numbers import points
+from bootlib.book.page import Page
+from bootlib.book.tables import only
+from bootlib.results.canvas import colour
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 rows = page.load("mechanism")["mechanism"]

@@ -20,7 +20,9 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-from bootlib.notebook import Page, panels, points, span, style
+from bootlib.book.drawing import panels, style
+from bootlib.book.numbers import points, span
+from bootlib.book.page import Page
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 everything = page.load("out_of_bag")["out_of_bag"]

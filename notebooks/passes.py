@@ -23,11 +23,13 @@ precision = None
 import numpy as np
 import pandas as pd
 
-from bootlib.analysis import memorising
-from bootlib.analysis.memorising import BASIS, KEPT, LOST, Unbagged
+from bootlib.book import memorising, tables
+from bootlib.book.drawing import legend, panels, style
+from bootlib.book.memorising import BASIS, KEPT, LOST, Unbagged
+from bootlib.book.numbers import estimate, span
+from bootlib.book.page import Page
 from bootlib.data import catalogue
 from bootlib.members import CLASSIC, DEEP
-from bootlib.notebook import Page, estimate, legend, panels, span, style, tables
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 replications = []

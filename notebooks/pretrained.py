@@ -22,10 +22,13 @@ precision = None
 # %% tags=["hide-input"]
 import pandas as pd
 
-from bootlib.chapters.pretrained import FINE_TUNED
+from bootlib.book.chapters.pretrained import FINE_TUNED
+from bootlib.book.drawing import panels, style
+from bootlib.book.numbers import estimate, points, span
+from bootlib.book.page import Page
+from bootlib.book.tables import only
 from bootlib.data import catalogue
 from bootlib.members import CLASSIC
-from bootlib.notebook import Page, estimate, only, panels, points, span, style
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("pretrained")

@@ -20,8 +20,10 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-from bootlib.analysis.intervals import simultaneous
-from bootlib.notebook import WIN_COLOURS, Page, estimate, panels, points
+from bootlib.book.drawing import WIN_COLOURS, panels
+from bootlib.book.numbers import estimate, points
+from bootlib.book.page import Page
+from bootlib.results.intervals import simultaneous
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 rows = page.load("regimes")["regimes"].query("against == 'deep'")

@@ -21,8 +21,11 @@ precision = None
 
 # %% tags=["hide-input"]
 from bootlib import Arm
-from bootlib.notebook import Page, folder, legend, panels, plots, points, span, study_name, title
-from bootlib.report import comparisons
+from bootlib.book.drawing import legend, panels, title
+from bootlib.book.numbers import points, span
+from bootlib.book.page import Page
+from bootlib.book.tables import folder, study_name
+from bootlib.results import comparisons, plots
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("paper", ["cifar10", "cifar100"]).largest()

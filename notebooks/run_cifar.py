@@ -25,8 +25,9 @@ workers = None  # None is one a GPU, else one a core
 precision = None  # fp32 or bf16; None is fp32 on a CPU, and mixed on a GPU
 
 # %%
-from bootlib import Arm, Study, figures, notebook
-from bootlib.report import terminal
+from bootlib import Arm, Study, figures
+from bootlib.book import notebook
+from bootlib.results import comparisons
 
 notebook.check_parameters()
 arm = Arm(scheme, fraction, budget)
@@ -50,4 +51,4 @@ notebook.show(
 # choice of members.
 
 # %%
-print(terminal.comparison(results, arm))
+print(comparisons.comparison(results, arm))

@@ -25,18 +25,12 @@ precision = None
 # %% tags=["hide-input"]
 from functools import partial
 
-from bootlib.notebook import (
-    Page,
-    estimate,
-    folder,
-    legend,
-    panels,
-    plots,
-    study_name,
-    title,
-    with_budget,
-)
-from bootlib.report import claims
+from bootlib.book import claims
+from bootlib.book.drawing import legend, panels, title
+from bootlib.book.numbers import estimate
+from bootlib.book.page import Page
+from bootlib.book.tables import folder, study_name, with_budget
+from bootlib.results import plots
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("paper").largest()

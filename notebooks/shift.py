@@ -20,10 +20,13 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-from bootlib.analysis.intervals import simultaneous
-from bootlib.data import catalogue, sources
-from bootlib.data.corruptions import CORRUPTIONS, SEVERITIES, corrupt
-from bootlib.notebook import Page, estimate, legend, panels, style
+from bootlib.book.chapters.shift import CORRUPTIONS, SEVERITIES, corrupt
+from bootlib.book.drawing import legend, panels, style
+from bootlib.book.numbers import estimate
+from bootlib.book.page import Page
+from bootlib.data import catalogue
+from bootlib.results.intervals import simultaneous
+from bootlib.study import given
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("shift")
@@ -60,7 +63,7 @@ NAMES = {
     "contrast": "Low\ncontrast",
     "occlusion": "Grey\npatch",
 }
-example = sources.load("fashion_sample").test.x[:1]
+example = given.data("fashion_sample").test.x[:1]
 figure, axes = panels(len(NAMES), 1 + len(SEVERITIES), height=4.3)
 for (corruption, name), row in zip(NAMES.items(), axes, strict=True):
     for severity, ax in enumerate(row):

@@ -20,22 +20,14 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-from bootlib.analysis.intervals import simultaneous
+from bootlib.book import claims, rules
+from bootlib.book.drawing import legend, panels, title
+from bootlib.book.numbers import estimate, points
+from bootlib.book.page import Page
+from bootlib.book.tables import folder, only, study_name, with_budget
 from bootlib.members import Arm
-from bootlib.notebook import (
-    Page,
-    estimate,
-    folder,
-    legend,
-    only,
-    panels,
-    plots,
-    points,
-    study_name,
-    title,
-    with_budget,
-)
-from bootlib.report import claims, rules
+from bootlib.results import plots
+from bootlib.results.intervals import simultaneous
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 every_study = page.load("paper")

@@ -22,8 +22,10 @@ precision = None
 # %% tags=["hide-input"]
 import pandas as pd
 
-from bootlib.chapters.tuned import EPOCHS, WEIGHT_DECAYS
-from bootlib.notebook import Page, legend, panels, span, style
+from bootlib.book.chapters.tuned import EPOCHS, WEIGHT_DECAYS
+from bootlib.book.drawing import legend, panels, style
+from bootlib.book.numbers import span
+from bootlib.book.page import Page
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("tuned")

@@ -22,8 +22,9 @@ precision = None
 # %% tags=["hide-input"]
 import pandas as pd
 
+from bootlib.book.drawing import panels, style
+from bootlib.book.page import Page
 from bootlib.messages import listed
-from bootlib.notebook import Page, panels, style
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("uci")

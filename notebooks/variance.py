@@ -22,8 +22,10 @@ precision = None
 # %% tags=["hide-input"]
 import pandas as pd
 
+from bootlib.book.drawing import LEARNERS, legend, panels
+from bootlib.book.numbers import estimate, span
+from bootlib.book.page import Page
 from bootlib.data import catalogue
-from bootlib.notebook import LEARNERS, Page, estimate, legend, panels, span
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("variance")

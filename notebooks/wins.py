@@ -20,8 +20,10 @@ workers = None
 precision = None
 
 # %% tags=["hide-input"]
-from bootlib.analysis.intervals import simultaneous
-from bootlib.notebook import WIN_COLOURS, Page, panels, span, style
+from bootlib.book.drawing import WIN_COLOURS, panels, style
+from bootlib.book.numbers import span
+from bootlib.book.page import Page
+from bootlib.results.intervals import simultaneous
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("wins")

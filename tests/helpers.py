@@ -13,12 +13,11 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 from bootlib import Arm, Study
-from bootlib.data import sources
-from bootlib.jobs import worker
-from bootlib.jobs.hardware import Hardware
-from bootlib.jobs.plan import Job
 from bootlib.members import Member
-from bootlib.train import Run, Trainer
+from bootlib.study import given, worker
+from bootlib.study.hardware import Hardware
+from bootlib.study.networks import NetworkLearner, Resumable
+from bootlib.study.plan import Job
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -91,8 +90,8 @@ def toy_run(arm=None, device="cpu", precision=None, dataset=None, **changes):
     """A run on 60 small images."""
     study = Study(dataset or toy_arrays(), "smoke", train_size=60, size=8)
     recipe = replace(study.recipe, **{"batch_size": 20} | changes)
-    trainer = Trainer(study.data, recipe, device, precision)
-    return Run(trainer, Member(recipe, "toy", 60, arm or Arm(), 0, 0))
+    trainer = NetworkLearner(study.data, recipe, device, precision)
+    return Resumable(trainer, Member(recipe, "toy", 60, arm or Arm(), 0, 0))
 
 
 def accuracy(run):
@@ -116,7 +115,7 @@ def changed(prefix, change):
 def load_npz(tmp_path, content):
     path = tmp_path / "mes données.npz"
     np.savez(path, **content)
-    return sources.load(path)
+    return given.data(path)
 
 
 def write_folder(root, content=CLEAN, names=("0", "1", "2"), suffix=".png"):

@@ -10,7 +10,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_auc_score
 
 from bootlib import metrics
-from bootlib.analysis.intervals import Estimate
+from bootlib.results.intervals import Estimate
 
 # Values from uncertainty-metrics 0.0.81 and scikit-learn.
 REFERENCE = json.loads((ROOT / "tests" / "fixtures" / "metrics.json").read_text())
@@ -117,7 +117,7 @@ def test_bad_input(metric, probs, labels, cause):
 
 
 def test_imports_stay_light():
-    code = "import sys, bootlib.metrics, bootlib.cli, bootlib.report.page\n"
+    code = "import sys, bootlib.metrics, bootlib.cli, bootlib.own.report.page\n"
     code += "print({'torch', 'IPython'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 

@@ -6,9 +6,9 @@ from helpers import toy_arrays
 from torch import nn
 
 from bootlib import Arm, BootlibError, Study, models, recipes
-from bootlib.learners.optimizer import orthogonalise
 from bootlib.members import Member
-from bootlib.train import Run, Trainer
+from bootlib.optimizer import orthogonalise
+from bootlib.study.networks import NetworkLearner, Resumable
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ from bootlib.train import Run, Trainer
 def test_the_paper_networks_and_a_real_step(dataset, shape, classes, count):
     recipe = replace(recipes.recipe("paper", dataset), batch_size=2)
     data = Study(toy_arrays(classes, shape, classes), "paper").data
-    run = Run(Trainer(data, recipe, "cpu"), Member(recipe, "", classes, Arm(), 0, 0))
+    run = Resumable(NetworkLearner(data, recipe, "cpu"), Member(recipe, "", classes, Arm(), 0, 0))
     assert sum(parameter.numel() for parameter in run.model.parameters()) == count
     before = [parameter.clone() for parameter in run.model.parameters()]
     next(run.steps())

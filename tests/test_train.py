@@ -9,7 +9,8 @@ from helpers import accuracy, digits, toy_arrays, toy_run, train_here
 
 from bootlib import Arm, BootlibError, Study
 from bootlib.sampling import draw
-from bootlib.train import Run, weighted_loss
+from bootlib.study.networks import Resumable
+from bootlib.train import train, weighted_loss
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -77,7 +78,7 @@ def test_augmentation_is_a_padded_crop_and_a_flip():
 @pytest.mark.parametrize("shared", [True, False])
 def test_shared_initialisation(shared):
     first = toy_run(Arm("bootstrap", 0.632, shared_init=shared))
-    second = Run(first.trainer, replace(first.member, index=1))
+    second = Resumable(first.trainer, replace(first.member, index=1))
     assert torch.equal(first.model[1].weight, second.model[1].weight) == shared
     assert not np.array_equal(first.member.sample().indices, second.member.sample().indices)
 
@@ -125,7 +126,7 @@ def test_one_compilation_serves_every_member(monkeypatch):
         eager,
         first,
         *(
-            Run(first.trainer, replace(first.member, arm=Arm(s, 0.7)))
+            Resumable(first.trainer, replace(first.member, arm=Arm(s, 0.7)))
             for s in ("bootstrap", "subsample")
         ),
     ):
@@ -148,3 +149,21 @@ def test_the_gpu_learns_without_waiting_in_a_step():
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert accuracy(run) > 0.5
+
+
+def test_the_plain_function_trains_the_member_that_a_study_stores():
+    study, arm = Study(toy_arrays(), "smoke", 1, flip=True, shift=1), Arm("bootstrap", 0.7)
+    train_here(study, arm)
+    data, before = study.data, torch.get_rng_state()
+    network = train(study.plan().member(arm, 0), data.train.x, data.train.y)
+    np.testing.assert_array_equal(network.predict(data.test.x), study.predictions(arm)[0][0])
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_the_plain_function_refuses_other_images_than_the_members():
+    study = Study(toy_arrays(), "smoke", 1)
+    member, x, y = study.plan().member(Arm(), 0), study.data.train.x, study.data.train.y
+    with pytest.raises(BootlibError, match="must be uint8"):
+        train(member, x / 255, y)
+    with pytest.raises(BootlibError, match="needs 60 images"):
+        train(member, x[1:], y[1:])

@@ -6,7 +6,7 @@ from typing import Any
 
 from plotly.offline import get_plotlyjs
 
-from bootlib.notebook import explorer, tables
+from bootlib.book import explorer, tables
 
 
 def add_scripts(app: Any, page: str, template: str, context: dict, doctree: Any) -> None:

@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from bootlib.analysis import results
-from bootlib.notebook.tables import download_name
+from bootlib.book.tables import download_name
+from bootlib.results import results
 
 LINK = re.compile(r'href="\.\./book/results/(\w+/\w+)/(\w+)\.csv"')
 

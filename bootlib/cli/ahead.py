@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from bootlib import inputs
 from bootlib.cli import chosen
-from bootlib.jobs import slurm
-from bootlib.jobs.plan import Job, Plan
 from bootlib.messages import BootlibError
-from bootlib.study import Study
+from bootlib.study import slurm
+from bootlib.study.plan import Job, Plan
+from bootlib.study.study import Study
 
 # By the names that the parser gives them.
 SLURM_FLAGS = {
@@ -72,7 +72,7 @@ def _resources(args: Namespace) -> slurm.Resources:
 
 
 def dry_run(study: Study, args: Namespace) -> None:
-    from bootlib.jobs import cost
+    from bootlib.study import cost
 
     print(study.describe())
     jobs = [Job(plan, plan.missing()) for plan in _not_exported(study, args)]

@@ -6,7 +6,8 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from typing import Any
 
-from bootlib import chapters, recipes, sampling
+from bootlib import recipes, sampling
+from bootlib.book import chapters
 from bootlib.cli import commands
 from bootlib.data import catalogue
 

@@ -3,11 +3,13 @@
 from argparse import Namespace
 from typing import Any
 
-from bootlib import chapters, exports, flags, inputs
-from bootlib.jobs.plan import Plan
+from bootlib import inputs
+from bootlib.book import chapters
 from bootlib.members import DEEP, Arm
 from bootlib.messages import BootlibError, say
-from bootlib.study import Study
+from bootlib.study import exports, flags
+from bootlib.study.plan import Plan
+from bootlib.study.study import Study
 
 
 def study(args: Namespace, **instead: Any) -> Study:
@@ -43,7 +45,7 @@ def arms(args: Namespace, of: Study) -> list[Arm]:
 def _say_the_budget(found: list[Arm], of: Study) -> None:
     """The commands' defaults differ, so one that is left open is named wherever it matters."""
     budgets = {each.budget for each in found if not each.serves_both_budgets}
-    if budgets and not of.recipe.is_estimator:
+    if budgets and of.recipe.has_steps:
         other = "epochs" if "steps" in budgets else "steps"
         say(f"Without --budget, this means equal {budgets.pop()}. The other is --budget {other}.")
 

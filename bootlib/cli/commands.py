@@ -8,19 +8,22 @@ from collections import Counter
 from contextlib import redirect_stdout
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from bootlib import chapters, exports, inputs, predictions
-from bootlib.analysis import folder as disk
-from bootlib.analysis import results
+from bootlib import inputs
+from bootlib.book import chapters, verdict_table
 from bootlib.cli import ahead, chosen, destinations, retrain
 from bootlib.data import catalogue
-from bootlib.jobs import slurm
-from bootlib.jobs.store import Store
 from bootlib.members import DEEP, Arm
 from bootlib.messages import BootlibError, warn
-from bootlib.report import answer, terminal
-from bootlib.study import Study
+from bootlib.own.report import answer
+from bootlib.results import comparisons, predictions, results, scoring
+from bootlib.results import folder as disk
+from bootlib.study import exports, slurm
+from bootlib.study.ensemble import most_probable
+from bootlib.study.store import Store
+from bootlib.study.study import Study
 
 DONE = ("done", "exported")
 
@@ -164,12 +167,12 @@ def verify(args: Namespace) -> None:
 def evaluate(args: Namespace) -> None:
     """Score an ensemble's predictions, from any framework, and compare them with another's."""
     table = predictions.evaluate(args.file, args.against)
-    print(table.to_json(orient="records") if args.json else terminal.evaluation(table))
+    print(table.to_json(orient="records") if args.json else comparisons.evaluation(table))
 
 
 def report(args: Namespace) -> None:
     """Train what is missing, and write an HTML report that says whether to bag."""
-    from bootlib.report import page
+    from bootlib.own.report import page
 
     study = chosen.study(args)
     inputs.count("members", study.members, least=2)
@@ -180,7 +183,7 @@ def report(args: Namespace) -> None:
     answer.check(args.metric, study.data, study.recipe.variance)
     page.prepare(folder, study.data.name)
     made = study.run(*chosen.arms(args, study))
-    path = page.write(made, folder, args.metric)
+    path = page.write(made, folder, args.metric, verdict_table.of_one_study)
     print(answer.decide(made, args.metric))
     print(f"Wrote {path}")
 
@@ -193,6 +196,33 @@ def predict(args: Namespace) -> None:
         destinations.spare_inputs(args, [out])
         destinations.prepare(out)
         arm = chosen.arm(args, study)
-        table = pd.DataFrame(study.ensemble(arm).table(args.input))
+        table = _predicted(study, arm, args.input)
     form = destinations.write(table, out)
     print(f"Wrote {len(table):,} predictions of {arm}, as {form}, to {out}")
+
+
+def _predicted(study: Study, arm: Arm, source: str | None) -> pd.DataFrame:
+    """Without a source, for the stored test set."""
+    data, classes = study.data, np.array(study.data.classes)
+    ensemble = study.ensemble(arm)
+    if source is None:
+        order = np.argsort(data.test.ids, kind="stable")
+        ids, found = data.test.ids[order], study.predictions(arm)[0][:, order]
+    else:
+        examples = ensemble.reader.read(source)
+        ids, found = examples.ids, ensemble.of_examples(examples)
+    is_file = ids.dtype.kind == "U" and data.noun == "image"
+    columns = {"file" if is_file else "row": ids}
+    if source is None:
+        y = data.test.y[order]
+        columns["target"] = classes[y] if data.classes else y
+
+    if data.classes:
+        probs = found.mean(0)
+        columns["prediction"] = most_probable(probs, classes)
+        for label, column in zip(classes, probs.T, strict=True):
+            columns[f"p({label})"] = column
+    else:
+        columns["prediction"], variance = scoring.mean_and_variance(found)
+        columns["deviation" if found.shape[2] == 2 else "spread"] = np.sqrt(variance)
+    return pd.DataFrame(columns)

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from bootlib import atomic
-from bootlib.data import folders, sources
-from bootlib.data.table_files import PARQUET_SUFFIXES
+from bootlib.data import files, folders, sources
 from bootlib.messages import BootlibError
+from bootlib.own.tables.files import PARQUET_SUFFIXES
 
 WORKBOOK_ROWS = 2**20  # with the header
 
@@ -48,7 +47,7 @@ def prepare(out: Path) -> None:
 
 def write(table: pd.DataFrame, out: Path) -> str:
     """In the format that the name says, or else as CSV. Returns the format."""
-    with atomic.replacing(out) as draft:
+    with files.replacing(out) as draft:
         return _write(table, draft)
 
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import pandas as pd
 
 from bootlib import metrics
-from bootlib.analysis.results import ARM_COLUMNS, Results
-from bootlib.jobs import cost, launch
-from bootlib.jobs.hardware import Hardware
-from bootlib.jobs.plan import Job, Plan
 from bootlib.members import Arm, Member
 from bootlib.messages import BootlibError, counted, duration
 from bootlib.metrics import SCORES
-from bootlib.study import Study
+from bootlib.results.results import ARM_COLUMNS, Results
+from bootlib.study import cost, launch
+from bootlib.study.hardware import Hardware
+from bootlib.study.plan import Job, Plan
+from bootlib.study.study import Study
 
 DEVIATIONS = 4
 ROUNDING = 2e-5  # tables keep six digits

@@ -1,1 +1,1 @@
-"""Data sets: the named ones, and users' arrays and image folders."""
+"""The named data sets, users' images, and splits."""

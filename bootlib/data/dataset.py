@@ -4,15 +4,45 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
-from bootlib.data import catalogue, columns, splitting, targets
+from bootlib.data import catalogue, splitting, targets
 from bootlib.messages import BootlibError, counted, some
+from bootlib.recipes import Recipe
 
 FEW_UNITS = 10
+
+
+@dataclass(frozen=True)
+class Given:
+    """One split as it was read, and what the user calls its two parts."""
+
+    x: Any
+    y: Any
+    x_name: str
+    y_name: str
+    ids: np.ndarray | None = None  # file names or row labels; by default, positions
+    groups: np.ndarray | None = None
+    own: Any = None  # as in `Split`
+    positions: np.ndarray | None = None  # in the source, if some of its rows are left out
+    times: np.ndarray | None = None
+
+
+class Examples(NamedTuple):
+    """New ones, to predict on."""
+
+    x: Any
+    ids: np.ndarray  # file names, row labels or positions
+    own: Any = None  # as in `Split`
+    is_empty: np.ndarray | None = None  # for each id: whether it is a row that `x` leaves out
+
+
+class Reader(Protocol):
+    def read(self, source: Any) -> Examples:
+        """Bring an array, a DataFrame or a path to the form of a data set's own examples."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +118,12 @@ class Dataset:
     validation: Split
     test: Split
     note: str = ""  # what bootlib read and decided, for the user to check
-    schema: Any = None  # a table's `tabular.Schema`
-    white: int = 255  # the value of a white pixel in the user's arrays
-    target: str = ""  # its name in a table
     held_out: str = ""  # the note's sentence on the test split, if bootlib made that
-    backbone: Any = None  # the `backbones.Backbone` that made this table of images
+    target: str = ""  # its name in a table
+    images: Any = None  # the `Reader` of new ones
+
+    is_table: ClassVar[bool] = False  # see `own.tables.table`
+    noun: ClassVar[str] = "image"
 
     @property
     def title(self) -> str:
@@ -103,14 +134,6 @@ class Dataset:
         return targets.CLASSIFICATION if self.classes else targets.REGRESSION
 
     @property
-    def is_table(self) -> bool:
-        return self.schema is not None
-
-    @property
-    def noun(self) -> str:
-        return "row" if self.is_table and not self.backbone else "image"
-
-    @property
     def splits(self) -> dict[str, Split]:
         return {"train": self.train, "validation": self.validation, "test": self.test}
 
@@ -118,19 +141,38 @@ class Dataset:
     def shape(self) -> tuple[int, ...]:
         return self.train.x.shape[1:]
 
+    @property
+    def image_bytes(self) -> int:
+        return sum(split.x.nbytes for split in self.splits.values())
+
     @cached_property
     def fingerprint(self) -> str:
         """A hash of inputs, targets and groups. Names and file formats do not enter it."""
+        return self._digest().hexdigest()[:16]
+
+    def _digest(self) -> Any:
         digest = hashlib.sha256(str(len(self.classes)).encode())
         for split in self.splits.values():
             digest.update(str(split.x.shape).encode())
             digest.update(split.y.astype("<i8" if self.classes else "<f8").tobytes())
-            digest.update(np.ascontiguousarray(split.contents if self.is_table else split.x).data)
+            digest.update(np.ascontiguousarray(self._inputs(split)).data)
             if split.group_numbers is not None:
                 digest.update(split.group_numbers.astype("<i8").tobytes())
-        if self.is_table:  # a row's hash takes its numbers first, wherever they stand
-            digest.update(bytes(dtype.kind == "f" for dtype in self.train.x.dtypes))
-        return digest.hexdigest()[:16]
+        return digest
+
+    def _inputs(self, split: Split) -> np.ndarray:
+        return split.x
+
+    def reader(self) -> Reader:
+        return self.images
+
+    def facts(self, path: str | None, recipe: Recipe) -> dict[str, Any]:
+        """What a report says of how it was read."""
+        return {}
+
+    def few(self, count: int) -> Self:
+        """Enough of it to time a step on."""
+        return replace(self, train=self.train[:count], validation=self.test[:0], test=self.test[:0])
 
     def describe(self, available: int) -> str:
         task = self.task
@@ -182,11 +224,6 @@ class Dataset:
         if absent := np.setdiff1d(test.strata, train.strata).tolist():
             names = some(self.classes[number] for number in absent)
             yield f"The training set lacks the class {names}."
-        if self.is_table:
-            yield from columns.new_categories(columns.categories(train.x), test.x)
-        if train.groups is not None and test.groups is not None:  # noqa: SIM102
-            if shared := len(np.intersect1d(train.groups, test.groups)):
-                yield f"The training and test sets share {counted(shared, 'group')}."
 
     def check_room(self, train_size: int, validation: int) -> None:
         """Refuse sizes that a user asked for, and the data cannot give."""
@@ -202,7 +239,7 @@ class Dataset:
                 "Lower it."
             )
 
-    def subset(self, train: int | None, test: int | None = None, validation: int = 0) -> "Dataset":
+    def subset(self, train: int | None, test: int | None = None, validation: int = 0) -> Self:
         """At most this many examples, class-balanced, after `validation` are held out."""
         order = self.train.balanced_order()
         held = splitting.last_units(self.train.units, order, validation)
@@ -213,13 +250,13 @@ class Dataset:
         kept = self.train if len(chosen) == len(order) else self.train[np.sort(chosen)]
         return replace(self, train=kept, validation=self.train[held], test=self.test.head(test))
 
-    def folds(self, count: int) -> list["Dataset"]:
+    def folds(self, count: int) -> list[Self]:
         """Data sets that between them test each example once, and train on all the others.
 
         The folds are stratified, and keep copies and groups together. They depend neither on the
         order of the rows nor on the classes' names. A unit has the same number in all of them.
         """
-        if self.is_table and self.schema.options.time is not None:
+        if self.test.times is not None:
             raise BootlibError(
                 "folds would train on later rows than they test, and time forbids that. "
                 "Leave out --folds or --time."
@@ -253,7 +290,7 @@ class Dataset:
             for rows in tested
         ]
 
-    def disjoint(self, examples: int, count: int) -> list["Dataset"]:
+    def disjoint(self, examples: int, count: int) -> list[Self]:
         """Up to `count` class-balanced training sets that share no example, nor a copy of one.
 
         Without copies, the first is `subset(examples)`.
@@ -264,12 +301,12 @@ class Dataset:
         parts = order[: count * examples].reshape(count, examples)
         return [replace(self, train=self.train[np.sort(rows)]) for rows in parts]
 
-    def with_target_noise(self, deviation: float, seed: int) -> "Dataset":
+    def with_target_noise(self, deviation: float, seed: int) -> Self:
         """Add Gaussian noise to the training targets."""
         noise = deviation * np.random.default_rng(seed).standard_normal(len(self.train))
         return replace(self, train=replace(self.train, y=self.train.y + noise))
 
-    def with_label_noise(self, share: float, seed: int) -> "Dataset":
+    def with_label_noise(self, share: float, seed: int) -> Self:
         """Move this share of the training labels to another class, chosen uniformly."""
         rng = np.random.default_rng(seed)
         y = self.train.y.copy()

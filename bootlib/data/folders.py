@@ -1,22 +1,40 @@
-"""Images in class folders. Every file is used, refused, or named as unused."""
+"""Image files in class folders. Each is read as it is shown, refused, or named as unused."""
 
+import hashlib
 import os
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
+import joblib
 import numpy as np
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from bootlib.data import arrays, limits, pictures
-from bootlib.data.assemble import Given, Reading
+from bootlib.data import arrays, limits
+from bootlib.data.dataset import Given
 from bootlib.messages import BootlibError, counted, some
 
 SPLIT = re.compile(r"(?<![a-z])(train|test|val)(ing|id|idation)?(?![a-z])", re.IGNORECASE)
+# With some that Pillow may not open: an image must give an error, and not pass as a stray file.
+SUFFIX = re.compile(r"\.(avif|bmp|gif|hei[cf]|jfif|jp2|jpe?g|jpe|png|p[bgp]m|tiff?|webp)", re.I)
+FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "JPEG2000", "PNG", "PPM", "TIFF", "WEBP")
 
 
-def read(root: Path, side: int | None, decode: bool = True) -> Reading:
-    """Unless it is to `decode` the images, their paths stand for them."""
+class Header(NamedTuple):
+    pixels: int
+    is_grey: bool
+    has_extras: bool  # a camera's JPEG may hold previews or depth maps beside the photo
+
+
+def read(
+    root: Path, side: int | None, decode: bool = True
+) -> tuple[Given, Given | None, list[str]]:
+    """Its two splits, and what is unused. Unless it is to `decode` them, paths stand for images."""
     splits = _splits(root)
     files = {}
     for split in splits:
@@ -27,7 +45,7 @@ def read(root: Path, side: int | None, decode: bool = True) -> Reading:
                 "Use train/<class>/image.png and test/<class>/image.png."
             )
     used = [file for split in splits for file in files[split]]
-    headers = {file: pictures.header(file) for file in used}
+    headers = {file: header(file) for file in used}
     x = _stack(root, headers, side) if decode else np.array(used, object)
 
     given = []
@@ -42,7 +60,7 @@ def read(root: Path, side: int | None, decode: bool = True) -> Reading:
     if with_extras := sum(header.has_extras for header in headers.values()):
         unused.append(f"the further images inside {counted(with_extras, 'photo')}")
     test = given[1] if len(given) > 1 else None
-    return Reading(given[0], test, unused)
+    return given[0], test, unused
 
 
 def shown(path: str | Path) -> str:
@@ -60,7 +78,7 @@ def images_in(folder: Path) -> list[Path]:
     for path in _visible(folder):
         if path.is_dir():
             found += images_in(path)
-        elif pictures.is_image(path):
+        elif is_image(path):
             found.append(path)
     return found
 
@@ -86,7 +104,7 @@ def left_out(root: Path, used: list[Path]) -> list[str]:
     return words
 
 
-def _stack(root: Path, headers: dict[Path, pictures.Header], side: int | None) -> np.ndarray:
+def _stack(root: Path, headers: dict[Path, Header], side: int | None) -> np.ndarray:
     grey = [file for file in headers if headers[file].is_grey]
     colour = [file for file in headers if not headers[file].is_grey]
     if grey and colour and not side:
@@ -101,10 +119,10 @@ def _stack(root: Path, headers: dict[Path, pictures.Header], side: int | None) -
     limits.check_bytes(root, len(headers) * pixels_an_image * (3 if colour else 1))
 
     # Shapes are compared after decoding, since only then is every format's orientation applied.
-    shape = pictures.pixels(first, not colour, side).shape
+    shape = pixels(first, not colour, side).shape
     x = np.empty((len(headers), *shape), np.uint8)
     for number, file in enumerate(headers):
-        image = pictures.pixels(file, not colour, side)
+        image = pixels(file, not colour, side)
         if image.shape != shape:
             raise _differ(
                 f"as shown, {first} is {_sides(shape)} and {file} is {_sides(image.shape)}"
@@ -161,3 +179,78 @@ def _visible(folder: Path) -> list[Path]:
 
 def _folders(parent: Path) -> list[Path]:
     return [path for path in _visible(parent) if path.is_dir()]
+
+
+def is_image(file: Path) -> bool:
+    """By its suffix or, failing that, by its content."""
+    if SUFFIX.fullmatch(file.suffix):
+        return True
+    try:
+        with Image.open(file) as image:
+            return image.format in (*FORMATS, "MPO")
+    except (OSError, ValueError):
+        return False
+
+
+def header(file: Path) -> Header:
+    with _opened(file) as image:
+        is_grey = Image.getmodebase(image.mode) == "L"
+        return Header(image.width * image.height, is_grey, image.format == "MPO")
+
+
+def pixels(file: Path, grey: bool, side: int | None) -> np.ndarray:
+    """uint8 [height, width, channels], turned as the file's orientation tag says."""
+    with _opened(file) as stored:
+        image = ImageOps.exif_transpose(stored)
+    if image.has_transparency_data and np.asarray(image.convert("RGBA"))[..., 3].min() < 255:
+        raise BootlibError(
+            f"{file} has transparent pixels, whose colour is unclear. "
+            "Save it on a solid background."
+        )
+    image = image.convert("L" if grey else "RGB")
+    if side:
+        image = image.resize((side, side))
+    return np.atleast_3d(np.asarray(image))
+
+
+def pixel_hashes(files: np.ndarray) -> np.ndarray:
+    """Equal for files that show the same image, whatever their formats and metadata."""
+
+    def digest(file: Path) -> bytes:
+        image = pixels(file, grey=False, side=None)
+        return hashlib.sha256(str(image.shape).encode() + image.tobytes()).digest()
+
+    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
+        return np.array(list(pool.map(digest, files)), "S32")
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[Image.Image]:
+    try:
+        # Given a name, Pillow maps an uncompressed TIFF into memory, and turns it wrongly.
+        with file.open("rb") as content, Image.open(content) as image:
+            if _is_deep(image):
+                raise ValueError("it has more than 8 bits a channel")
+            frames = getattr(image, "n_frames", 1)
+            if frames > 1 and image.format != "MPO":
+                raise ValueError(f"it has {frames} frames or pages, and an example is one image")
+            yield image
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        cause = "its format is unknown" if isinstance(error, UnidentifiedImageError) else error
+        raise BootlibError(
+            f"Cannot read the image {file} ({cause}). Remove it, or save it as an 8-bit PNG."
+        ) from None
+
+
+def _is_deep(image: Image.Image) -> bool:
+    """Pillow cuts deep colour images to 8 bits, so their mode does not show it."""
+    if image.mode.startswith(("I", "F")):
+        return True
+    if image.format == "TIFF":
+        return bool(np.max(image.getexif().get(ExifTags.Base.BitsPerSample, 1)) > 8)
+    if image.format not in ("PNG", "PPM"):
+        return False
+    decoding = image.tile[0][3]  # type: ignore[attr-defined]
+    if isinstance(decoding, tuple):  # a PPM's mode and its value of white
+        return isinstance(decoding[-1], int) and decoding[-1] > 255
+    return ";16" in decoding

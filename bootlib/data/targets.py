@@ -1,68 +1,30 @@
 """Whether a target is classes or numbers, and its values as either."""
 
 import re
-import unicodedata
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bootlib.data import arrays, cells, columns
 from bootlib.messages import BootlibError
 
 CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
 MAX_CLASSES = 1000
+ROUNDING = 1e-14  # relative: some dozens of steps of a float64
 
 
 def is_declared_classes(given: Any) -> bool:
     return isinstance(getattr(given, "dtype", None), pd.CategoricalDtype) and given.notna().all()
 
 
-def clean(
-    name: str, given: Any, task: str | None, decimal: str | None, is_typed: bool
-) -> np.ndarray:
-    """Numbers or strings. Text is read as numbers where it can be, unless it `is_typed` labels."""
-    if is_declared_classes(given) and task != REGRESSION:
-        return arrays.targets(name, given.astype(given.cat.categories.dtype).to_numpy())
-    if not isinstance(given, pd.Series) or given.dtype.kind in "biuf" or given.isna().any():
-        return arrays.targets(name, given)
-    if task == REGRESSION:
-        return columns.convert(given, columns.NUMBERS, decimal)
-    text = cells.words(given, literal=True)
-    is_truth = cells.matches(text, columns.TRUTH).all()
-    if is_truth or columns.kind(given) != columns.NUMBERS:
-        return arrays.targets(name, text)
-    is_long = cells.matches(text, r"-?\d{16,}").any()  # a float would lose its last digits
-    is_label = is_long or (is_typed and not decimal and cells.are_strings(given))
-    is_code = cells.matches(text, r"0\d+|\+\d+").any()  # as a number, 007 would lose its zeros
-    if task == CLASSIFICATION:
-        is_label = is_label or is_code or not cells.matches(text, columns.NUMBER).all()
-    elif text.nunique() > columns.FEW_VALUES:
-        is_label = False
-    if is_label:
-        return arrays.targets(name, text)
-    return columns.convert(given, columns.NUMBERS, decimal)
-
-
-def decide(name: str, y: np.ndarray, is_table: bool) -> str:
-    """The task that the target implies."""
-    if y.dtype.kind in "Ub":
-        return CLASSIFICATION
-    is_whole = (y % 1 == 0).all()
-    values = len(np.unique(y))
-    if is_whole and (values <= 2 or not is_table):
-        return CLASSIFICATION
-    if not is_table:
+def decide(name: str, y: np.ndarray) -> str:
+    """The task that the labels of images imply."""
+    if y.dtype.kind not in "Ub" and (y % 1 != 0).any():
         raise BootlibError(
             f"{name} holds fractions. Labels must be whole numbers or strings; to predict "
             "numbers, pass --task regression."
         )
-    if is_whole and values <= columns.FEW_VALUES:
-        raise BootlibError(
-            f"{name} holds {values} different whole numbers, which could be classes or "
-            "quantities. Pass --task classification or --task regression."
-        )
-    return REGRESSION
+    return CLASSIFICATION
 
 
 def as_numbers(name: str, y: np.ndarray) -> np.ndarray:
@@ -89,23 +51,10 @@ def classes(name: str, labels: np.ndarray) -> tuple[Any, ...]:
     return tuple(found)
 
 
-def check_spelling(name: str, labels: np.ndarray) -> None:
-    """In a file that people typed, yes and Yes are seldom two classes. Aa and AA may well be."""
-    seen: dict[str, str] = {}
-    for label in map(str, np.unique(labels)):
-        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
-        if len(plain) > 2 and seen.setdefault(plain, label) != label:
-            raise BootlibError(
-                f"{name} has both {seen[plain]!r} and {label!r}. Spell them alike or, if they are "
-                "two classes, name the target in --categorical."
-            )
-
-
-def check_class_count(name: str, labels: np.ndarray, is_table: bool) -> None:
+def check_class_count(name: str, labels: np.ndarray, most: float) -> None:
     """Each member stores a number for every example and class."""
     count = len(np.unique(labels))
-    # A set of images may well have thousands of classes, but then it has several of each.
-    if count > MAX_CLASSES and (is_table or count > len(labels) / 5):
+    if count > max(MAX_CLASSES, most):
         raise BootlibError(
             f"{name} has {count:,} classes, such as {str(labels[0])!r}; the limit is "
             f"{MAX_CLASSES:,}. If it holds quantities, pass --task regression. If not, merge the "
@@ -143,3 +92,18 @@ def _natural_order(label: str) -> tuple[int, int, str]:
     if re.fullmatch(r"-?\d+", label):
         return 0, int(label), label
     return 1, 0, label
+
+
+def is_constant(values: np.ndarray) -> np.ndarray:
+    """Of each column: whether its values differ by no more than rounding."""
+    low = np.fmin.reduce(values, axis=0, initial=np.nan)
+    high = np.fmax.reduce(values, axis=0, initial=np.nan)
+    is_gap = np.isnan(values)
+    # One number, which some rows had in single precision.
+    with np.errstate(over="ignore"):
+        has_two_precisions = (low.astype(np.float32) == high) | (high.astype(np.float32) == low)
+    has_two_precisions &= (low % 1 != 0) & ((values == low) | (values == high) | is_gap).all(0)
+    # What a sum leaves where it should give 0, as 0.1 + 0.2 - 0.3 does, is tiny and has few bits.
+    has_few_bits = np.frexp(values)[0] * 256 % 1 == 0
+    is_zero = ((has_few_bits & (np.abs(values) < ROUNDING)) | is_gap).all(0) & ~is_gap.all(0)
+    return (high - low <= ROUNDING * np.abs(high)) | has_two_precisions | is_zero

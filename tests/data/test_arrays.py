@@ -5,6 +5,7 @@ from helpers import CLEAN, changed, load_npz, write_folder
 
 from bootlib import BootlibError, Study
 from bootlib.data import sources
+from bootlib.study import given
 
 FORMS = {
     "channels first": changed("x", lambda x: x.transpose(0, 3, 1, 2)),
@@ -36,7 +37,7 @@ def test_a_missing_test_split_is_made_and_reported(tmp_path):
     assert list(np.bincount(data.test.y)) == [4, 4, 4]
     assert len({image.tobytes() for image in (*data.train.x, *data.test.x)}) == 60
     assert "12 images" in data.note
-    assert sources.load(write_folder(tmp_path / "f") / "train").fingerprint == data.fingerprint
+    assert given.data(write_folder(tmp_path / "f") / "train").fingerprint == data.fingerprint
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,7 @@ def test_broken_arrays_are_named(content, message, tmp_path):
 def test_the_held_out_images_do_not_depend_on_the_class_names():
     x, y = CLEAN["x_train"], CLEAN["y_train"]
     numbered, named = (
-        sources.load({"x_train": x, "y_train": z}) for z in (y, np.array(["zero", "one", "two"])[y])
+        given.data({"x_train": x, "y_train": z}) for z in (y, np.array(["zero", "one", "two"])[y])
     )
     np.testing.assert_array_equal(numbered.subset(20).train.x, named.subset(20).train.x)
     np.testing.assert_array_equal(numbered.test.x, named.test.x)
@@ -85,9 +86,9 @@ def test_tensors_are_arrays(dtype):
     tensors = {name: torch.tensor(values) for name, values in CLEAN.items()}
     for name in ("x_train", "x_test"):
         tensors[name] = list(tensors[name].to(dtype).requires_grad_())
-    assert sources.load(tensors).fingerprint == sources.load(CLEAN).fingerprint
+    assert given.data(tensors).fingerprint == given.data(CLEAN).fingerprint
 
 
 def test_a_range_that_rounding_ruins_is_named():
-    assert "rounded to 8 bits" in sources.load(changed("x", lambda x: x / 25500)).note
-    assert not sources.load(changed("x", lambda x: x / 256)).note
+    assert "rounded to 8 bits" in given.data(changed("x", lambda x: x / 25500)).note
+    assert not given.data(changed("x", lambda x: x / 256)).note

@@ -11,7 +11,8 @@ from helpers import CLEAN, changed, load_npz, write_folder
 from PIL import ExifTags, Image
 
 from bootlib import BootlibError
-from bootlib.data import limits, new_inputs, pictures, sources
+from bootlib.data import folders, limits, sources
+from bootlib.study import given
 
 FORMS = {
     "channels first": changed("x", lambda x: x.transpose(0, 3, 1, 2)),
@@ -45,7 +46,7 @@ def test_an_untidy_folder(tmp_path):
         "train/.ipynb_checkpoints/a.png",
     ):
         (root / stray).write_text("stray")
-    data = sources.load(root)
+    data = given.data(root)
     assert data.fingerprint == load_npz(tmp_path, CLEAN).fingerprint
     assert data.classes == ("a b", "c", "é<b>")
 
@@ -54,25 +55,25 @@ def test_an_untidy_folder(tmp_path):
 def test_mixed_images_need_a_size(odd, tmp_path):
     odd.save(write_folder(tmp_path) / "train/1/odd.png")
     with pytest.raises(BootlibError, match=r"odd\.png.*--size"):
-        sources.load(tmp_path)
-    assert sources.load(tmp_path, side=16).train.x.shape == (61, 16, 16, 3)
+        given.data(tmp_path)
+    assert given.data(tmp_path, side=16).train.x.shape == (61, 16, 16, 3)
 
 
 def test_an_unreadable_image_is_named(tmp_path):
     image = write_folder(tmp_path) / "train/0/0.png"
     image.write_bytes(image.read_bytes()[:100])
     with pytest.raises(BootlibError, match=r"Cannot read the image .*0\.png"):
-        sources.load(tmp_path)
+        given.data(tmp_path)
 
 
 def test_large_data_is_refused_before_it_is_loaded(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_BYTES", 10_000)
     monkeypatch.setattr(np, "load", None)
-    monkeypatch.setattr(pictures, "pixels", None)
+    monkeypatch.setattr(folders, "pixels", None)
     np.savez_compressed(tmp_path / "zeros.npz", **changed("x", np.zeros_like))
     for path in (tmp_path / "zeros.npz", write_folder(tmp_path / "folder")):
         with pytest.raises(BootlibError, match="the limit is"):
-            sources.load(path)
+            given.data(path)
 
 
 @pytest.mark.parametrize(
@@ -83,32 +84,32 @@ def test_splits_under_other_names_are_not_taken_for_classes(names, tmp_path):
         shutil.move(write_folder(tmp_path / "clean") / split, tmp_path / "data" / name)
     (tmp_path / "data/docs").mkdir()
     with pytest.raises(BootlibError, match="look like splits"):
-        sources.load(tmp_path / "data")
+        given.data(tmp_path / "data")
 
 
 def test_what_is_not_used_is_named(tmp_path):
     (write_folder(tmp_path / "f") / "test").rename(tmp_path / "f/val")
     (tmp_path / "f/train/scans").mkdir()
-    assert sources.load(tmp_path / "f").note.endswith("are held out. Not used: train/scans/, val/.")
+    assert given.data(tmp_path / "f").note.endswith("are held out. Not used: train/scans/, val/.")
     assert load_npz(tmp_path, FORMS["MedMNIST"]).note == "Not used: val_images."
 
 
 def test_an_image_of_a_rare_kind_is_read_or_named(tmp_path):
     Image.new("RGB", (12, 9)).save(write_folder(tmp_path) / "train/0/web.jfif")
-    assert len(sources.load(tmp_path).train) == 61
+    assert len(given.data(tmp_path).train) == 61
     (tmp_path / "train/0/phone.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
     with pytest.raises(BootlibError, match=r"Cannot read the image .*phone\.HEIC"):
-        sources.load(tmp_path)
+        given.data(tmp_path)
 
 
 def test_transparency_is_refused_but_an_opaque_alpha_channel_is_not(tmp_path):
-    clean, path = sources.load(write_folder(tmp_path)), tmp_path / "train/0/0.png"
+    clean, path = given.data(write_folder(tmp_path)), tmp_path / "train/0/0.png"
     (image := Image.open(path).convert("RGBA")).save(path)
-    assert sources.load(tmp_path).fingerprint == clean.fingerprint
+    assert given.data(tmp_path).fingerprint == clean.fingerprint
     image.putalpha(0)
     image.save(path)
     with pytest.raises(BootlibError, match=r"0\.png has transparent"):
-        sources.load(tmp_path)
+        given.data(tmp_path)
 
 
 @pytest.mark.parametrize("size", [(9, 12), (12, 9)])
@@ -116,10 +117,10 @@ def test_a_photo_counts_as_it_is_shown(size, tmp_path):
     (exif := Image.Exif())[ExifTags.Base.Orientation] = 6
     Image.new("RGB", size).save(write_folder(tmp_path) / "train/0/photo.JPG", exif=exif)
     if size == (9, 12):
-        assert sources.load(tmp_path).train.x.shape == (61, 9, 12, 3)
+        assert given.data(tmp_path).train.x.shape == (61, 9, 12, 3)
     else:
         with pytest.raises(BootlibError, match="--size"):
-            sources.load(tmp_path)
+            given.data(tmp_path)
 
 
 def deep_png(path):
@@ -156,34 +157,34 @@ def animation(path):
 def test_an_image_that_would_be_read_in_part_is_refused(name, write, cause, tmp_path):
     write(write_folder(tmp_path) / "train/0" / name)
     with pytest.raises(BootlibError, match=f"{name}.*{cause}"):
-        sources.load(tmp_path)
+        given.data(tmp_path)
 
 
 def test_every_file_is_used_or_counted(tmp_path):
-    clean = sources.load(write_folder(tmp_path))
+    clean = given.data(write_folder(tmp_path))
     for file in list(tmp_path.glob("train/*/*.png"))[::2]:
         file.rename(file.with_suffix(""))
     Image.new("RGB", (12, 9)).save(tmp_path / "train/loose.png")
     (tmp_path / "test/0/notes").write_text("stray")
     (tmp_path / "test/.DS_Store").write_text("stray")
-    data = sources.load(tmp_path)
+    data = given.data(tmp_path)
     assert data.fingerprint == clean.fingerprint
     assert data.note == "Not used: 2 other files (test/0/notes, train/loose.png), 1 hidden item."
 
 
 @pytest.mark.parametrize("kind", ["png", "tif", "webp"])
 def test_orientation_counts_alike_in_every_format(kind, tmp_path):
-    clean = sources.load(write_folder(tmp_path))
+    clean = given.data(write_folder(tmp_path))
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     upright = Image.open(tmp_path / "train/0/0.png").copy()
     (tmp_path / "train/0/0.png").unlink()
     path = tmp_path / f"train/0/0.{kind}"
     upright.transpose(Image.Transpose.ROTATE_90).save(path, exif=exif, lossless=True)
-    assert sources.load(tmp_path).fingerprint == clean.fingerprint
+    assert given.data(tmp_path).fingerprint == clean.fingerprint
     upright.save(path, exif=exif, lossless=True)
     with pytest.raises(BootlibError, match=r"is 9×12.*--size"):
-        sources.load(tmp_path)
+        given.data(tmp_path)
 
 
 @pytest.mark.parametrize("orientation", [3, 6, 8])
@@ -192,7 +193,7 @@ def test_an_uncompressed_tiff_is_upright(mode, orientation, tmp_path):
     stored = Image.fromarray(CLEAN["x_train"][0]).convert(mode)
     stored.save(tmp_path / "a.tif", tiffinfo={ExifTags.Base.Orientation: orientation})
     expected = np.rot90(np.atleast_3d(np.asarray(stored)), {3: 2, 6: -1, 8: 1}[orientation])
-    np.testing.assert_array_equal(pictures.pixels(tmp_path / "a.tif", mode == "L", None), expected)
+    np.testing.assert_array_equal(folders.pixels(tmp_path / "a.tif", mode == "L", None), expected)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="others refuse such names")
@@ -202,6 +203,6 @@ def test_names_in_latin_1_become_text(tmp_path):
         folder = tmp_path / name / (name, "tea")[number % 2]
         folder.mkdir(parents=True, exist_ok=True)
         Image.new("L", (8, 8), number).save(folder / f"{name}{number}.png")
-    data = sources.load(tmp_path / name)
+    data = given.data(tmp_path / name)
     assert (data.name, data.classes) == ("caf\\xe9/", ("caf\\xe9", "tea"))
-    assert "tea/caf\\xe91.png" in new_inputs.read(tmp_path / name, data, None).ids
+    assert "tea/caf\\xe91.png" in data.reader().read(tmp_path / name).ids

@@ -3,12 +3,11 @@ import pytest
 from helpers import houses, toy_arrays
 
 from bootlib import BootlibError
-from bootlib.data import sources
-from bootlib.data.tabular import Options
+from bootlib.study import given
 
 
 def load(table, **options):
-    return sources.load(table, table=Options(**options))
+    return given.data(table, table=options)
 
 
 def rows_tested(folds):
@@ -58,8 +57,8 @@ def test_folds_depend_on_neither_row_order_nor_class_names(group):
 def test_images_have_folds_unless_they_have_a_test_split():
     arrays = toy_arrays()
     with pytest.raises(BootlibError, match="test split of its own"):
-        sources.load(arrays).folds(3)
-    (first, *_) = sources.load({name: arrays[name] for name in ("x_train", "y_train")}).folds(3)
+        given.data(arrays).folds(3)
+    (first, *_) = given.data({name: arrays[name] for name in ("x_train", "y_train")}).folds(3)
     np.testing.assert_array_equal(first.test.x, arrays["x_train"][first.test.ids])
 
 

@@ -38,7 +38,7 @@ sys.modules.update(resource=None, fcntl=None)
 del os.sysconf, psutil.RLIMIT_AS
 import bootlib.cli
 from bootlib import Study
-from bootlib.data import sources
-sources.load("fashion_sample")
+from bootlib.study import given
+given.data("fashion_sample")
 """
     subprocess.run([sys.executable, "-c", program], check=True)

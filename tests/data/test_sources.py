@@ -14,7 +14,8 @@ from helpers import ROOT, toy_arrays, write_folder
 from torchvision import datasets
 
 from bootlib import BootlibError
-from bootlib.data import catalogue, download, sources
+from bootlib.data import catalogue, sources
+from bootlib.study import given
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def test_download_of_idx_files(name, server, monkeypatch):
     source = getattr(datasets, catalogue.IMAGES[name].torchvision)
     monkeypatch.setattr(source, "mirrors", [url.removesuffix(file)])
     monkeypatch.setattr(source, "resources", resources)
-    assert sources.load(name).fingerprint == sources.load(arrays).fingerprint
+    assert given.data(name).fingerprint == given.data(arrays).fingerprint
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def test_download_of_cifar_archives(name, classes, key, server, monkeypatch):
     url, md5 = server(source.filename, buffer.getvalue())
     monkeypatch.setattr(source, "url", url)
     monkeypatch.setattr(source, "tgz_md5", md5)
-    assert sources.load(name).fingerprint == sources.load(arrays).fingerprint
+    assert given.data(name).fingerprint == given.data(arrays).fingerprint
 
 
 @pytest.mark.parametrize("failure", ["not found", "corrupt"])
@@ -82,7 +83,7 @@ def test_a_failed_download_says_which_file_goes_where(failure, server, monkeypat
     url, _ = server("archive", b"not an archive")
     monkeypatch.setattr(datasets.CIFAR10, "url", url + "-missing" * (failure == "not found"))
     with pytest.raises(BootlibError, match="-p dataset fashion_sample") as error:
-        sources.load("CIFAR-10")
+        given.data("CIFAR-10")
     assert str(tmp_path / "data" / "cifar10.npz") in str(error.value)
 
 
@@ -90,25 +91,25 @@ def test_a_local_copy_is_used_checked_and_never_substituted(tmp_path):
     (tmp_path / "data").mkdir()
     path, arrays = tmp_path / "data" / "cifar10.npz", toy_arrays(40, (32, 32, 3), 10)
     np.savez(path, **arrays)
-    assert sources.load("Cifar 10").fingerprint == sources.load(arrays).fingerprint
-    assert "differs from the one behind" in sources.load("cifar10").note
+    assert given.data("Cifar 10").fingerprint == given.data(arrays).fingerprint
+    assert "differs from the one behind" in given.data("cifar10").note
     whole = path.read_bytes()
     for damaged in (whole[:5000], b"", whole[:9000] + bytes([whole[9000] ^ 1]) + whole[9001:]):
         path.write_bytes(damaged)
         with pytest.raises(BootlibError, match=r"cifar10\.npz is damaged"):
-            sources.load("cifar10")
+            given.data("cifar10")
     np.savez(path, **toy_arrays(40, (28, 28), 10))
     with pytest.raises(BootlibError, match="is not CIFAR-10"):
-        sources.load("cifar10")
+        given.data("cifar10")
     (tmp_path / "data/mnist.npz").write_bytes(
         (ROOT / "bootlib/data/sample/fashion_sample.npz").read_bytes()
     )
     with pytest.raises(BootlibError, match="holds Embedded Fashion sample, not MNIST"):
-        sources.load("mnist")
+        given.data("mnist")
 
 
 def test_the_embedded_sample():
-    data = sources.load("fashion_sample")
+    data = given.data("fashion_sample")
     assert list(np.bincount(data.train.y)) == [600] * 10
     assert list(np.bincount(data.test.y)) == [200] * 10
     assert (ROOT / "bootlib/data/sample/fashion_sample.npz").stat().st_size < 4e6
@@ -118,10 +119,10 @@ def test_a_name_that_became_a_number_never_opens_another_folder(tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     for name in ("2024", "2024_01", "007", "7"):
         write_folder(tmp_path / name)
-    assert sources.load(2024).name == "2024/"
+    assert given.data(2024).name == "2024/"
     for number, remedy in ((202401, r"\./2024_01"), (7, r"\./007 or \./7")):
         with pytest.raises(BootlibError, match=f"papermill.*{remedy}"):
-            sources.load(number)
+            given.data(number)
 
 
 def test_a_table_is_downloaded_only_if_its_checksum_is_right(server, monkeypatch, tmp_path):
@@ -129,15 +130,15 @@ def test_a_table_is_downloaded_only_if_its_checksum_is_right(server, monkeypatch
     entry = catalogue.RegressionTable("yacht", "yacht", hashlib.sha256(content).hexdigest())
     monkeypatch.setitem(catalogue.TABLES, "yacht", entry)
     url, _ = server("yacht", content[:-9])
-    monkeypatch.setattr(download, "TABLE_URL", url.replace("/yacht", "/{}"))
+    monkeypatch.setattr(sources, "TABLE_URL", url.replace("/yacht", "/{}"))
     with pytest.raises(BootlibError, match="invalid hash"):
-        sources.load("yacht")
+        given.data("yacht")
     assert not list((tmp_path / "data").iterdir())
 
     server("yacht", content)
-    assert sorted(sources.load("Yacht").test.ids) == sorted(
+    assert sorted(given.data("Yacht").test.ids) == sorted(
         np.random.RandomState(1).permutation(30)[27:]
     )
     (tmp_path / "data/yacht.txt").write_bytes(content + b"1 2 3")
     with pytest.raises(BootlibError, match="is not the table yacht"):
-        sources.load("yacht")
+        given.data("yacht")

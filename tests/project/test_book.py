@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 from helpers import ROOT
 
-from bootlib.notebook import panels
+from bootlib.book.drawing import panels
 
 BOOKS = [Path(folder) for folder in os.environ.get("BOOK", "").split(":") if folder]
 pytestmark = pytest.mark.skipif(

@@ -7,13 +7,14 @@ import shlex
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from helpers import ROOT
 
 from bootlib import cli, recipes
-from bootlib.jobs import launch, worker
-from bootlib.jobs.hardware import Hardware
+from bootlib.study import launch, worker
+from bootlib.study.hardware import Hardware
 
 MANUAL = ROOT / "book" / "manual"
 PAGES = [ROOT / "README.md", *sorted(MANUAL.glob("*.md"))]
@@ -66,8 +67,20 @@ def run_block(language, block, names):
 
 
 def test_every_python_example_is_in_a_tour():
-    toured = {page for pages in TOURS.values() for page in pages}
+    toured = {MANUAL / "paper.md", *(page for pages in TOURS.values() for page in pages)}
     assert toured >= {page for page in PAGES if blocks(page, "python")}
+
+
+@pytest.mark.slow
+def test_the_paper_in_40_lines(capsys):
+    (code,) = blocks(MANUAL / "paper.md", "python")
+    assert len(code.splitlines()) <= 40
+    exec(code, names := {})
+    assert min(own["accuracy"] for own in names["scores"].values()) > 0.8
+    members = re.findall(r"saw (\d+)%, and scores ([\d.]+)%", capsys.readouterr().out)
+    deep, bagged = np.array(members, float).reshape(2, 5, 2).mean(1)
+    assert deep[0] == 100 and bagged[0] == pytest.approx(63, abs=1)
+    assert bagged[1] < deep[1]
 
 
 @pytest.mark.parametrize("written", TOURS)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from helpers import after_its_program, stored_files
 
-from bootlib.jobs.store import Store
+from bootlib.study.store import Store
 
 RELEASE = Path(__file__).parent / "1fd3688"
 NAMES = ("keys", "labels", "columns", "page")  # how the entries that hold text end

@@ -1,1 +1,0 @@
-"""From predictions to tables with intervals. Functions of arrays, without torch."""

@@ -1,1 +1,0 @@
-"""Getting members trained: plans, the store, worker processes, Slurm and cost."""

@@ -1,1 +1,0 @@
-"""The parts of training that depend on the learner."""

@@ -1,0 +1,1 @@
+"""What users bring: their tables and their models, and the question whether to bag them."""

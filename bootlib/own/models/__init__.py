@@ -1,0 +1,1 @@
+"""Users' torch models and estimators, and our small networks."""

@@ -1,0 +1,1 @@
+"""Should I bag? The answer, and the page that gives it."""

@@ -1,0 +1,1 @@
+"""Intervals, tables and the paper's figures. Nothing here needs torch."""

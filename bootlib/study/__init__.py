@@ -1,0 +1,1 @@
+"""Getting members trained and scored: plans, the store, workers, Slurm and exports."""

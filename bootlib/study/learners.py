@@ -1,0 +1,164 @@
+"""What a study needs of any learner, and of the model that says how to make one."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from bootlib import randomness, recipes
+from bootlib.data.dataset import Dataset
+from bootlib.members import Member
+from bootlib.messages import BootlibError
+from bootlib.recipes import Recipe
+
+if TYPE_CHECKING:
+    from bootlib.results.results import Results
+    from bootlib.study.plan import Plan
+    from bootlib.study.store import Store, Stored
+
+USER_MODULE = "bootlib_user_model"  # what a model file is run as
+Arrays = dict[str, np.ndarray]
+Tell = Callable[[str], None]  # hears what the user should know
+
+
+class Fit(NamedTuple):
+    """A trained member."""
+
+    outputs: Arrays  # [examples, outputs], by split
+    weights: Arrays
+
+
+class Training(Protocol):
+    """Some members in training. Each list has an item for each of them."""
+
+    step: int
+
+    def steps(self) -> Iterator[int]:
+        """Take the remaining steps, and yield after each."""
+
+    def states(self) -> list[Arrays]: ...
+
+    def restore(self, states: list[Arrays]) -> None: ...
+
+    def fits(self) -> list[Fit]: ...
+
+
+class Trained(Protocol):
+    """Members that hold all that they need to predict, and no training targets. They pickle."""
+
+    def predict(self, examples: Any) -> np.ndarray:
+        """Probabilities or moments, [members, examples, outputs], from their `x` or `own`."""
+
+
+class Learner(Protocol):
+    together: int  # the most members that it trains at once
+    output_kind: str  # `logits`, `probs` or `moments`: a mean and perhaps a variance
+    device_name: str  # empty for the CPU
+    precision: str
+
+    def start(self, members: list[Member]) -> Training: ...
+
+    def revive(self, members: list[Member], weights: list[Arrays]) -> Trained:
+        """Stored members, to predict with."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """One of our networks for images. The other kinds are in `own.models.choice`."""
+
+    name: str  # as the user typed it
+    doubts: tuple[str, ...] = ()  # warnings, for the study to give
+
+    library: ClassVar[str] = "torch"
+
+    def settle(
+        self, data: Dataset, usual: Recipe, overrides: dict[str, Any]
+    ) -> tuple["Model", Recipe]:
+        """Check the model against the data, and fit the scale's usual recipe to it."""
+        if len(data.shape) != 3:
+            raise BootlibError(
+                f"Unknown model {self.name!r} for a table. Use mlp-64-64 or other widths, tree, "
+                "extra-tree, ridge, or file.py:function."
+            )
+        recipe = network_recipe(self.name, data, usual, overrides)
+        if self.name != usual.model:
+            from bootlib import models
+
+            with randomness.preserved():
+                models.build(self.name, data.shape, len(data.classes) or 1)
+        return self, recipe
+
+    def learner(self, data: Dataset, recipe: Recipe, device: str, tell: Tell) -> Learner:
+        from bootlib.study.networks import NetworkLearner
+
+        return NetworkLearner(data, recipe, device)
+
+    def copies(self, recipe: Recipe) -> int:
+        """Of the images' bytes, in a worker: as sent, padded, and in both directions."""
+        return 4 if recipe.flip else 2
+
+    # The rest matters only for what a user brings.
+
+    @property
+    def task(self) -> str | None:
+        """The one that the model implies, if it does."""
+        return None
+
+    def title(self, recipe: Recipe) -> str:
+        return recipe.model
+
+    def facts(self) -> dict[str, Any]:
+        """What a report says of it."""
+        return {}
+
+    def keyed(self, data: Dataset, recipe: Recipe) -> tuple["Model", Recipe]:
+        """The model as it is now, whatever becomes of it later, and the recipe that says so."""
+        return self, recipe
+
+    def check(self, member: Member) -> None:
+        """Refuse an arm that it cannot train."""
+
+    def refuse_edits(self) -> None:
+        """Refuse to train if it has changed since it was keyed."""
+
+    def blamed(self) -> AbstractContextManager[None]:
+        """Within this, an error is the model's."""
+        return nullcontext()
+
+    def trust(self, run: str) -> None:
+        """The members of this run need no check."""
+
+    def as_stored(self, member: Member, data: Dataset, store: "Store") -> Member:
+        """The member with the key under which the store has it, or is to have it."""
+        return member
+
+    def doubts_about(self, trained: "Stored") -> Iterator[str]:
+        return iter(())
+
+    def differs_from(self, held: "Results", plans: list["Plan"]) -> str:
+        """How these tables show another model, though their recipe is its own. Empty if not."""
+        return ""
+
+
+def network_recipe(
+    name: str, data: Dataset, usual: Recipe, overrides: dict[str, Any], sees_images: bool = True
+) -> Recipe:
+    recipe = replace(usual, model=name, **overrides)
+    if recipe.variance and data.classes:
+        raise BootlibError("variance applies to regression, and this target has classes.")
+    if not sees_images:
+        if overrides.get("flip") or overrides.get("shift"):
+            raise BootlibError("flip and shift apply to images, in a network that is not an mlp.")
+        recipe = replace(recipe, flip=False, shift=0)
+    # Our Muon fixes each filter's length, which suits only a convolution before a BatchNorm.
+    if recipe.optimizer == "muon" and not re.fullmatch(r"fastnet|cnn[-\d]+", name):
+        if "optimizer" in overrides:
+            raise BootlibError("muon suits only fastnet and the cnn. Use sgd, adam or adamw.")
+        recipe = replace(recipe, optimizer="sgd")
+    is_newly_adam = recipe.optimizer in ("adam", "adamw") and usual.optimizer != "adam"
+    if is_newly_adam and "lr" not in overrides:
+        recipe = replace(recipe, lr=recipes.ADAM_LR)  # SGD's is a hundred times too large for it
+    return recipe

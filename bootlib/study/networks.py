@@ -1,0 +1,158 @@
+"""The training loop as a worker drives it: with checkpoints, and side by side on a GPU."""
+
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from bootlib import randomness, train
+from bootlib.data.dataset import Dataset
+from bootlib.devices import Backend
+from bootlib.feed import Feed, ImageFeed
+from bootlib.heads import Head
+from bootlib.members import Member
+from bootlib.messages import memory_explained
+from bootlib.recipes import Recipe
+from bootlib.study.learners import Arrays, Fit, Trained, Training
+
+SIDE_BY_SIDE = 10  # members on one GPU, if they are small
+SMALL_BATCH = 256 * 32 * 32  # pixels
+
+
+class NetworkLearner(train.Trainer):
+    together = 1
+    is_ours = True
+
+    @memory_explained()
+    def __init__(
+        self, data: Dataset, recipe: Recipe, device: str, dtype: torch.dtype | None = None
+    ) -> None:
+        self.data = data
+        self.recipe = recipe
+        x, y = data.train.x, data.train.y
+        backend = Backend(recipe, device, dtype, self.is_ours)
+        head = Head(y, len(data.classes), recipe.variance)
+        super().__init__(x, y, self.new_feed(backend.device), head, backend)
+
+        self.output_kind = head.output_kind
+        self.precision = str(backend.dtype).removeprefix("torch.")
+        self.device_name = torch.cuda.get_device_name(device) if backend.on_gpu else ""
+        self.compile_mode = os.environ.get("BOOTLIB_COMPILE", "")
+        if self.compile_mode:
+            self.loss = torch.compile(train.weighted_loss, mode=self.compile_mode, dynamic=False)
+        # A user's network may branch, and torch's other modes record graphs of their own.
+        self.replays = backend.on_gpu and self.is_ours and self.compile_mode in ("", "default")
+        if self.replays and self._is_small():
+            self.together = SIDE_BY_SIDE
+
+    def new_feed(self, device: torch.device) -> Feed:
+        return ImageFeed(self.data.train.x, self.recipe, device)
+
+    def _is_small(self) -> bool:
+        height, width, _ = self.feed.shape
+        is_shallow = self.recipe.model.startswith(("lenet", "cnn"))
+        return is_shallow and self.recipe.batch_size * height * width <= SMALL_BATCH
+
+    def start(self, members: list[Member]) -> Training:
+        runs = [Resumable(self, member, self.replays) for member in members]
+        return SideBySide(runs) if self.replays else runs[0]
+
+    @memory_explained()
+    def revive(self, members: list[Member], weights: list[Arrays]) -> Trained:
+        """From their seeds, since a user's layers may hold random values that are no weights."""
+        with randomness.preserved(self.backend.on_gpu):
+            untrained = [self.model(member) for member in members]
+        return self.trained(list(map(load_weights, untrained, weights)))
+
+    def trained(self, models: list[nn.Module]) -> Trained:
+        assert isinstance(self.feed, ImageFeed)
+        shared = self.feed.pixels, self.head, self.recipe.batch_size
+        return ImageNetworks([train.Network(model, *shared) for model in models])
+
+    def outputs(self, model: nn.Module, x: Any) -> np.ndarray:
+        return train.outputs(model, self.feed.plain(x, self.recipe.batch_size), self.head)
+
+
+@dataclass(frozen=True)
+class ImageNetworks:
+    networks: list[train.Network]
+
+    def predict(self, examples: Any) -> np.ndarray:
+        return np.array([network.predict(examples.x) for network in self.networks])
+
+
+class Resumable(train.Run):
+    """`states` and `restore` let it go on, bit for bit, elsewhere."""
+
+    trainer: NetworkLearner
+
+    def fits(self) -> list[Fit]:
+        outputs = {}
+        for name, split in self.trainer.data.splits.items():
+            outputs[name] = self.trainer.outputs(self.model, split.x)
+        self.refuse_divergence(*outputs.values())
+        return [Fit(outputs, self._weights())]
+
+    def states(self) -> list[Arrays]:
+        self.refuse_divergence()
+        progress = {"step": torch.tensor(self.step), "loss": self.loss}
+        state = self._weights() | _to_numpy(progress | self.optimizer.state())
+        return [state | randomness.state(self.trainer.backend.on_gpu)]
+
+    def restore(self, states: list[Arrays]) -> None:
+        (state,) = states
+        tensors = {name: torch.tensor(value) for name, value in state.items()}
+        load_weights(self.model, state)
+        self.optimizer.restore(tensors)
+        self.step = int(tensors["step"])
+        self.loss = tensors["loss"]
+        randomness.restore(state, self.trainer.backend.on_gpu)
+
+    def _weights(self) -> Arrays:
+        tensors = self.model.state_dict()
+        return _to_numpy({f"model.{name}": tensor for name, tensor in tensors.items()})
+
+
+class SideBySide:
+    """Members that share a GPU and nothing else. Each has a stream, so their kernels overlap."""
+
+    def __init__(self, runs: Sequence[Training]) -> None:
+        self.runs = runs
+        self.step = 0
+
+    def steps(self) -> Iterator[int]:
+        turns = [run.steps() for run in self.runs]
+        for _ in itertools.zip_longest(*turns):
+            self.step += 1
+            yield self.step
+
+    def states(self) -> list[Arrays]:
+        torch.cuda.synchronize()
+        return [state for run in self.runs for state in run.states()]
+
+    def restore(self, states: list[Arrays]) -> None:
+        for run, state in zip(self.runs, states, strict=True):
+            run.restore([state])
+        self.step = max(run.step for run in self.runs)
+
+    def fits(self) -> list[Fit]:
+        torch.cuda.synchronize()
+        return [fit for run in self.runs for fit in run.fits()]
+
+
+def load_weights(model: nn.Module, arrays: Arrays) -> nn.Module:
+    weights = {name: torch.tensor(arrays[f"model.{name}"]) for name in model.state_dict()}
+    model.load_state_dict(weights)
+    return model
+
+
+def _to_numpy(tensors: dict[str, Tensor]) -> Arrays:
+    arrays = {}
+    for name, tensor in tensors.items():
+        arrays[name] = tensor.detach().cpu().contiguous().numpy().copy()
+    return arrays
