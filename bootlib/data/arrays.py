@@ -132,12 +132,8 @@ def targets(name: str, values: Any) -> np.ndarray:
         raise BootlibError(f"{name} holds NaN, missing or infinite labels. Remove those examples.")
     if y.ndim == 2 and y.shape[1] == 1:
         return y[:, 0]
-    if (
-        y.ndim == 2
-        and y.dtype.kind in "buif"
-        and np.isin(y, (0, 1)).all()
-        and (y.sum(1) == 1).all()
-    ):
+    is_binary_matrix = y.ndim == 2 and y.dtype.kind in "buif" and np.isin(y, (0, 1)).all()
+    if is_binary_matrix and (y.sum(1) == 1).all():
         return y.argmax(1)
     if y.ndim != 1:
         raise BootlibError(

@@ -49,12 +49,11 @@ class Reading:
         return arrays.targets(given.y_name, given.y)
 
     def implied_task(self, y: np.ndarray) -> str:
-        return targets.decide(self.train.y_name, y)
+        return targets.CLASSIFICATION
 
     def classes(self, labels: np.ndarray) -> tuple[Any, ...]:
         # A set of images may well have thousands of classes, but then it has several of each.
-        targets.check_class_count(self.train.y_name, labels, most=len(labels) / 5)
-        return targets.classes(self.train.y_name, labels)
+        return targets.classes(self.train.y_name, labels, most=len(labels) / 5)
 
     def as_given(self, classes: tuple[Any, ...], numbers: np.ndarray) -> tuple[Any, ...]:
         return targets.as_given(classes, numbers, self.train.y)
@@ -184,8 +183,10 @@ def _hold_out(split: Split) -> tuple[Split, Split]:
     order, units = order_and_units(split)
     if split.times is None:
         held = _at_random(units, split.strata[order])
+    elif split.times.min() == split.times.max():
+        raise BootlibError("time is the same in every row, so none is later than another.")
     else:
-        held = _latest(split.times[order])
+        held = splitting.latest(split.times[order], TEST_SHARE)
     train = replace(split[order[~held]], units=units[~held])
     test = replace(split[order[held]], units=units[held])
     return train, test
@@ -201,9 +202,3 @@ def _at_random(units: np.ndarray, strata: np.ndarray) -> np.ndarray:
             "Add more, or give a test split."
         )
     return held
-
-
-def _latest(times: np.ndarray) -> np.ndarray:
-    if times.min() == times.max():
-        raise BootlibError("time is the same in every row, so none is later than another.")
-    return splitting.latest(times, TEST_SHARE)

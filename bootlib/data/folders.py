@@ -124,15 +124,10 @@ def _stack(root: Path, headers: dict[Path, Header], side: int | None) -> np.ndar
     for number, file in enumerate(headers):
         image = pixels(file, not colour, side)
         if image.shape != shape:
-            raise _differ(
-                f"as shown, {first} is {_sides(shape)} and {file} is {_sides(image.shape)}"
-            )
+            sizes = [f"{width}×{height}" for height, width, _ in (shape, image.shape)]
+            raise _differ(f"as shown, {first} is {sizes[0]} and {file} is {sizes[1]}")
         x[number] = image
     return x
-
-
-def _sides(shape: tuple[int, ...]) -> str:
-    return f"{shape[1]}×{shape[0]}"
 
 
 def _differ(how: str) -> BootlibError:

@@ -151,9 +151,7 @@ def _named(name: str, side: int | None, task: str | None) -> Dataset:
         folder = Path(__file__).parent / "sample"
     path = folder / f"{name}.npz"
     if path.exists():
-        found = arrays.read_npz(path, KERAS + MEDMNIST)
-        with naming(path):
-            reading = _by_layout(found)
+        reading = _of_arrays(name, path, arrays.read_npz(path, KERAS + MEDMNIST)).content
     else:
         reading = _download(expected, path)
 

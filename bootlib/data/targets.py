@@ -17,16 +17,6 @@ def is_declared_classes(given: Any) -> bool:
     return isinstance(getattr(given, "dtype", None), pd.CategoricalDtype) and given.notna().all()
 
 
-def decide(name: str, y: np.ndarray) -> str:
-    """The task that the labels of images imply."""
-    if y.dtype.kind not in "Ub" and (y % 1 != 0).any():
-        raise BootlibError(
-            f"{name} holds fractions. Labels must be whole numbers or strings; to predict "
-            "numbers, pass --task regression."
-        )
-    return CLASSIFICATION
-
-
 def as_numbers(name: str, y: np.ndarray) -> np.ndarray:
     if y.dtype.kind == "U":
         raise BootlibError(f"{name} holds text, such as {str(y[0])!r}. Regression needs numbers.")
@@ -37,29 +27,27 @@ def as_labels(name: str, y: np.ndarray) -> np.ndarray:
     if y.dtype.kind in "Ubu":
         return y
     if (y % 1 != 0).any():
-        raise BootlibError(f"{name} holds fractions. Classes must be whole numbers or strings.")
+        raise BootlibError(
+            f"{name} holds fractions. Classes must be whole numbers or strings; to predict "
+            "numbers, pass --task regression."
+        )
     return y.astype(np.int64)
 
 
-def classes(name: str, labels: np.ndarray) -> tuple[Any, ...]:
+def classes(name: str, labels: np.ndarray, most: float = 0) -> tuple[Any, ...]:
     """The user's own labels, in the order of their names."""
-    found = sorted(np.unique(labels).tolist(), key=lambda label: _natural_order(str(label)))
+    found = np.unique(labels).tolist()
+    if len(found) > max(MAX_CLASSES, most):  # a member stores a number for every example and class
+        raise BootlibError(
+            f"{name} has {len(found):,} classes, such as {str(labels[0])!r}; the limit is "
+            f"{MAX_CLASSES:,}. If it holds quantities, pass --task regression. If not, merge the "
+            "rare classes, or check that it is the right target."
+        )
     if len(found) < 2:
         raise BootlibError(
             f"{name} has only one class, {str(found[0])!r}. A study needs at least two."
         )
-    return tuple(found)
-
-
-def check_class_count(name: str, labels: np.ndarray, most: float) -> None:
-    """Each member stores a number for every example and class."""
-    count = len(np.unique(labels))
-    if count > max(MAX_CLASSES, most):
-        raise BootlibError(
-            f"{name} has {count:,} classes, such as {str(labels[0])!r}; the limit is "
-            f"{MAX_CLASSES:,}. If it holds quantities, pass --task regression. If not, merge the "
-            "rare classes, or check that it is the right target."
-        )
+    return tuple(sorted(found, key=lambda label: _natural_order(str(label))))
 
 
 def as_given(classes: tuple[Any, ...], numbers: np.ndarray, given: Any) -> tuple[Any, ...]:

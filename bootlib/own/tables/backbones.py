@@ -48,25 +48,18 @@ class Embedder:
         return Examples(x, examples.ids, own)
 
 
+@dataclass(eq=False)
 class Backbone:
     """Embeddings are kept in `folder`, by the image's content and the network's weights.
 
     `side` replaces the network's own size of image. Unless `pretrained`, its weights are random.
     """
 
-    def __init__(
-        self,
-        name: str,
-        folder: Path,
-        device: str = "cpu",
-        side: int | None = None,
-        pretrained: bool = True,
-    ) -> None:
-        self.name = name
-        self.folder = folder
-        self.device = device
-        self.side = side
-        self.pretrained = pretrained
+    name: str
+    folder: Path
+    device: str = "cpu"
+    side: int | None = None
+    pretrained: bool = True
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker needs no network."""

@@ -65,9 +65,9 @@ def kind(column: pd.Series, date_format: str | None = None) -> str | None:
     judged = values.iloc[:: len(values) // JUDGED_VALUES + 1]
     if date_format and are_written_in(judged, date_format):
         return DATES
-    if plain_numbers(judged, None) is not None or matches(judged, TRUTH).all():
+    if plain_numbers(judged, None) is not None:
         return NUMBERS
-    if matches(judged, DURATION).all():
+    if matches(judged, TRUTH).all() or matches(judged, DURATION).all():
         return NUMBERS
     if matches(judged, NUMBER).mean() < 0.5 and are_meant(judged, date_format):
         return DATES
@@ -106,7 +106,7 @@ def convert(
         return days(column, date_format)
     values = _numbers(column, decimal)
     refuse(column, np.isinf(values), "is infinite. Leave the cell empty, or correct it")
-    if is_constant(values):  # so that 0.3 and 0.1 + 0.2 make the same data as 0.3 alone
+    if len(values) > 1 and is_constant(values):  # so 0.3 and 0.1 + 0.2 make the data that 0.3 does
         return np.where(np.isnan(values), np.nan, np.nanmin(values))
     return values
 

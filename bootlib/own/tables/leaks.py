@@ -1,10 +1,7 @@
-"""Whether a table's rows with equal features are copies of one example, or agree by chance.
+"""What would flatter a random split of a table: copies, or an order that gives the targets away.
 
-It is decided once for the whole table. Deciding row by row would keep together only those rows
-whose targets happen to agree, and so pick the test rows by their targets.
-
-
-So would an order of the rows that gives their targets away.
+Whether rows with equal features are copies is decided once for the whole table. Deciding row by row
+would keep together only those whose targets happen to agree, and so pick the test rows by those.
 """
 
 import re

@@ -49,10 +49,10 @@ class TableReading(Reading):
         return CLASSIFICATION
 
     def classes(self, labels: np.ndarray) -> tuple[Any, ...]:
-        targets.check_class_count(self.train.y_name, labels, most=0)
+        classes = targets.classes(self.train.y_name, labels)
         if self.schema.is_text and not is_declared_classes(self.train.y):
             _check_spelling(self.train.y_name, labels)
-        return targets.classes(self.train.y_name, labels)
+        return classes
 
     def as_given(self, classes: tuple[Any, ...], numbers: np.ndarray) -> tuple[Any, ...]:
         return classes if self.schema.is_text else super().as_given(classes, numbers)

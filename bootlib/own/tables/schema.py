@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -93,16 +94,14 @@ class Schema:
 
     def features(self, table: pd.DataFrame) -> pd.DataFrame:
         decimal, date_format = self.options.decimal, self.options.date_format
-        converted = {}
+        converted: dict[str, Any] = {}
         for name, kind in self.kinds.items():
             column = table[find(table, name)]
             if kind == CATEGORIES:
-                values = columns.words(column, name in self.literal).to_numpy(
-                    object, na_value=np.nan
-                )
+                words = columns.words(column, name in self.literal)
+                converted[name] = pd.Series(words.to_numpy(object, na_value=np.nan), dtype=object)
             else:
-                values = columns.convert(column, kind, decimal, date_format)
-            converted[name] = pd.Series(values, dtype=values.dtype)
+                converted[name] = columns.convert(column, kind, decimal, date_format)
         return pd.DataFrame(converted)
 
     def _own(self, sheet: Sheet, x: pd.DataFrame) -> Any:
@@ -112,21 +111,21 @@ class Schema:
         table = sheet.table.reset_index(drop=True)
         asked_for = {NUMBERS: self.options.decimal, DATES: self.options.date_format}
         own = {}
-        for position, name in enumerate(self.own_names):
+        trained = [] if self.template is None else self.template.dtypes
+        for name, dtype in zip_longest(self.own_names, trained):
             if name not in self.kinds:
                 own[self.labels.get(name, name)] = pd.Series(np.nan, table.index)
                 continue
             column, kind = table[find(table, name)], self.kinds[name]
-            training = None if self.template is None else self.template.iloc[:, position]
-            was_text = training is not None and pd.api.types.is_string_dtype(training.dtype)
+            was_text = dtype is not None and types.is_string_dtype(dtype)
             is_to_be_read = asked_for.get(kind) and column.dtype.kind == "O"
             if was_text and kind == NUMBERS:  # codes in digits, which the user holds as strings
                 is_as_given = column.dtype.kind == "O" and not sheet.is_text
                 column = column if is_as_given else columns.words(column).astype(object)
             elif sheet.is_text or self.is_text or is_to_be_read:
                 column = from_text(column, x[name], kind, self.options.decimal)
-            if training is not None:
-                column = like(training, column, x[name])
+            if dtype is not None:
+                column = _like(dtype, column, x[name])
             elif name in self.options.categorical:
                 column = column.astype("category")
             own[self.labels.get(name, name)] = column
@@ -215,16 +214,15 @@ def from_text(column: pd.Series, values: pd.Series, kind: str, decimal: str | No
     return values if is_written_as_float else values.astype(np.int64)
 
 
-def like(training: pd.Series, column: pd.Series, values: pd.Series) -> pd.Series:
+def _like(dtype: Any, column: pd.Series, values: pd.Series) -> pd.Series:
     """New rows' column with the training column's type, as far as that loses nothing."""
-    dtype = training.dtype
-    if column.dtype == dtype and not isinstance(dtype, pd.CategoricalDtype):
-        return column
     if isinstance(dtype, pd.CategoricalDtype):
         return _in_categories(column, dtype)
+    if column.dtype == dtype:
+        return column
     if types.is_datetime64_any_dtype(dtype):
         found = columns.of_days(values)
-        if training.dt.tz:
+        if isinstance(dtype, pd.DatetimeTZDtype):
             found = found.dt.tz_localize("UTC")
         try:
             return found.astype(dtype)

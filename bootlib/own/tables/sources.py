@@ -110,11 +110,10 @@ def read_table(
     with naming("The DataFrame" if isinstance(table, pd.DataFrame) else table):
         data = assemble("your table", tabular.read(table, options), task, tested=False)
     rows = data.train[data.train.given_order()]
-    y = rows.y
-    if data.classes:
-        labels = np.array(data.classes)
-        # scikit-learn takes no labels but numbers and strings.
-        y = (labels.astype(str) if labels.dtype == object else labels)[y]
+    labels = np.array(data.classes)
+    if labels.dtype == object:  # scikit-learn takes no labels but numbers and strings
+        labels = labels.astype(str)
+    y = labels[rows.y] if data.classes else rows.y
     index = pd.Index(rows.ids)
     return rows.own.set_axis(index), pd.Series(y, index, name=data.target)
 
@@ -127,18 +126,11 @@ def standard_split(name: str, split: int = 0) -> Table:
         order = rng.permutation(len(rows))
     train, test = np.split(order, [round(TRAIN_SHARE * len(rows))])
     reading = Reading(
-        Given(rows[train, :-1], rows[train, -1], "x_train", "y_train"),
-        Given(rows[test, :-1], rows[test, -1], "x_test", "y_test"),
+        Given(rows[train, :-1], rows[train, -1], "x_train", "y_train", ids=train),
+        Given(rows[test, :-1], rows[test, -1], "x_test", "y_test", ids=test),
     )
     reading = tabular.of_arrays(reading, tabular.Options())
-    assert reading.test
-    reading = replace(
-        reading,
-        train=replace(reading.train, ids=train),
-        test=replace(reading.test, ids=test),
-        notes=(),
-    )
-    return assemble(name, reading, targets.REGRESSION)
+    return assemble(name, replace(reading, notes=()), targets.REGRESSION)
 
 
 def _rows(name: str, folder: Path) -> np.ndarray:

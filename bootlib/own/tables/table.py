@@ -70,17 +70,10 @@ class Table(Dataset):
         """The arguments with which `read_table` gives this study's features and targets."""
         options = self.schema.options
         groups = [] if options.group is None else [options.group]
-        settings = {
-            "target": self.target,
-            "task": self.task,
-            "drop": [str(name) for name in [*options.drop, *groups]],
-            "categorical": options.categorical,
-            "decimal": options.decimal,
-            "encoding": options.encoding,
-            "separator": options.separator,
-            "date_format": options.date_format,
-            "time": options.time,
-        }
+        drop = [str(name) for name in [*options.drop, *groups]]
+        settings = {"target": self.target, "task": self.task, "drop": drop}
+        for name in ("categorical", "decimal", "encoding", "separator", "date_format", "time"):
+            settings[name] = getattr(options, name)
         return {name: value for name, value in settings.items() if value}
 
 
