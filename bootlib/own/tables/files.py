@@ -5,26 +5,21 @@ import gzip
 import re
 import statistics
 import unicodedata
-import warnings
-import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from bootlib.data import limits
 from bootlib.messages import BootlibError, counted, some
-from bootlib.own.tables import columns
+from bootlib.own.tables import columns, workbooks
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".xlsx", *PARQUET_SUFFIXES)
@@ -43,6 +38,7 @@ class Sheet:
     unused: Sequence[str] = ()
     is_typed: bool = True  # whether the cells came with them, as a workbook's do
     index: Sequence[str] = ()  # the first columns, if they lack names, as pandas and R write labels
+    hidden: Sequence[str] = ()  # a workbook's columns, which are used only if they are named
 
     @staticmethod
     def of(table: pd.DataFrame) -> "Sheet":
@@ -59,7 +55,7 @@ def read(path: Path, names: Collection[str], encoding: str | None, separator: st
     """A CSV's cells stay text. The header is the first row that holds these names."""
     if not path.is_file():
         raise BootlibError("There is no such file. Check the path.")
-    if not is_table(path):
+    if not path.name.lower().endswith(SUFFIXES):
         raise BootlibError(f"A table's name must end in one of {', '.join(SUFFIXES)}.")
     limits.check_table_bytes(path.stat().st_size)
     if path.suffix.lower() in PARQUET_SUFFIXES:
@@ -67,10 +63,6 @@ def read(path: Path, names: Collection[str], encoding: str | None, separator: st
     if path.suffix.lower() == ".xlsx":
         return _excel(path, names)
     return _csv(_text(path, encoding or "utf-8"), names, separator)
-
-
-def is_table(path: Path) -> bool:
-    return path.name.lower().endswith(SUFFIXES)
 
 
 def spelling(name: object) -> str:
@@ -99,15 +91,23 @@ def _excel(path: Path, names: Collection[str]) -> Sheet:
         header = _header(top, names)
         return header.names, header.width > 1  # a cover may name the target too
 
-    typed, others = _workbook(path, score)
-    rows = [["" if cell is None else str(cell) for cell in row] for row in typed]
+    grid = workbooks.read(path, score)
+    rows = workbooks.as_text(grid.cells)
     position = _header(rows[: limits.HEADER_ROWS], names).position
+    hidden = [
+        row for row in np.flatnonzero(grid.is_hidden_row) if row > position and any(rows[row])
+    ]
+    for row in hidden:  # as empty rows, they keep their places
+        rows[row] = [""] * len(rows[row])
     sheet = _under_header(rows, position, names)
     text = sheet.table
-    body = typed[position + 1 + text.index, : text.shape[1]]
+    body = grid.cells[position + 1 + text.index, : text.shape[1]]
     table = pd.DataFrame(body, text.index, text.columns, dtype=object).infer_objects()
-    unused = [*sheet.unused, *(f"sheet {title!r}" for title in others)]
-    return replace(sheet, table=table, unused=unused, is_typed=True)
+    unused = [*sheet.unused, *(f"sheet {title!r}" for title in grid.other_sheets)]
+    if hidden:
+        unused.append(counted(len(hidden), "hidden or filtered row"))
+    hidden_columns = list(compress(table, grid.is_hidden_column))
+    return replace(sheet, table=table, unused=unused, is_typed=True, hidden=hidden_columns)
 
 
 def _text(path: Path, encoding: str) -> str:
@@ -240,8 +240,8 @@ def _under_header(rows: Iterable[list[str]], position: int, names: Collection[st
     _refuse_rows(body, is_kept & (ends - starts < width), f"fewer cells than the header's {width}")
 
     kept = np.flatnonzero(is_kept)
-    columns = (values.take(starts[kept] + number) for number in range(width))
-    table = pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowStringArray, columns))), index=kept)
+    cells = (values.take(starts[kept] + number) for number in range(width))
+    table = pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowStringArray, cells))), index=kept)
     table.columns = [name or f"column {number + 1}" for number, name in enumerate(header)]
     other_lines = sum(map(any, above)) + int(is_note.sum())
     other_text = f"{counted(other_lines, 'line')} of other text, such as a title"
@@ -302,68 +302,3 @@ def _refuse_rows(rows: pa.ListArray, wrong: np.ndarray, fault: str) -> None:
             f"Row {row + 1} under the header has {fault}: {some(rows[row].as_py())}. "
             "Give every row one cell for each name, and quote any text that holds the separator."
         )
-
-
-def _workbook(path: Path, score: Callable[[list[list[str]]], Any]) -> tuple[np.ndarray, list[str]]:
-    """The visible sheet whose top rows score highest, and the other sheets' titles.
-
-    An empty cell is None, and so is an error.
-    """
-    try:
-        with zipfile.ZipFile(path) as archive:
-            limits.check_table_bytes(sum(entry.file_size for entry in archive.infolist()))
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-            visible = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
-            if not visible:
-                raise BootlibError("It has no visible sheet of cells.")
-            title = visible[0] if len(visible) == 1 else _best(path, visible, score)
-            return _cells(book, title), [each.name for each in sheets if each.name != title]
-    except (zipfile.BadZipFile, zlib.error, CalamineError, KeyError, OSError, SyntaxError) as error:
-        raise BootlibError(f"It is damaged or not an .xlsx file ({error}). Replace it.") from None
-
-
-def _best(path: Path, titles: list[str], score: Callable[[list[list[str]]], Any]) -> str:
-    """openpyxl streams a sheet. calamine is faster, but holds all of it up to its farthest cell."""
-    import openpyxl
-
-    def top(title: str) -> list[list[str]]:
-        book[title].reset_dimensions()  # which many programs write wrongly
-        rows = book[title].iter_rows(max_row=limits.HEADER_ROWS, values_only=True)
-        return [["" if cell is None else str(cell) for cell in row] for row in rows]
-
-    with (
-        warnings.catch_warnings(action="ignore"),  # about styles
-        closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book,
-    ):
-        return max(titles, key=lambda title: score(top(title)))
-
-
-def _cells(book: CalamineWorkbook, title: str) -> np.ndarray:
-    try:
-        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
-        limits.check_cells(sheet.height, sheet.width)
-    except (CalamineError, BootlibError) as error:
-        raise BootlibError(
-            f"Cannot read the sheet {title!r} ({error}). If a stray cell lies far from the table, "
-            "Ctrl+End finds it: delete it."
-        ) from None
-    if sheet.start is None:
-        raise BootlibError("It is empty.")
-    cells = np.frompyfunc(_as_shown, 1, 1)(np.array(sheet.to_python(), object))
-    # A cell that is merged over several rows belongs to each. One over columns is a heading.
-    first_row, first_column = sheet.start
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
-        if left == right and top >= first_row and 0 <= left - first_column < sheet.width:
-            merged = cells[top - first_row : bottom - first_row + 1, left - first_column]
-            merged[1:] = merged[:1]
-    return cells
-
-
-def _as_shown(cell: Any) -> Any:
-    """A workbook stores 3 as 3.0, and calamine gives midnight as a bare date."""
-    if isinstance(cell, float):
-        return int(cell) if cell.is_integer() and abs(cell) < 2**53 else cell
-    if isinstance(cell, str):
-        return cell.strip() or None
-    return datetime.combine(cell, time()) if type(cell) is date else cell

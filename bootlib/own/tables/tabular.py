@@ -40,7 +40,9 @@ def read(source: TableSource, options: Options) -> TableReading:
             f"The target {target!r} cannot also be dropped, or be the group or the time."
         )
     named = [target, *set_aside, *categorical]
-    index = [name for name in _index(sheet, options.date_format) if name not in named]
+    passed_over = {name: f"the index in {name!r}" for name in _index(sheet, options.date_format)}
+    passed_over |= {name: f"the hidden column {name!r}" for name in sheet.hidden}
+    passed_over = {name: words for name, words in passed_over.items() if name not in named}
     settled = replace(
         options,
         target=target,
@@ -50,7 +52,7 @@ def read(source: TableSource, options: Options) -> TableReading:
         categorical=categorical,
         time=time,
     )
-    schema = _schema(sheet, [target, *set_aside, *index], settled)
+    schema = _schema(sheet, [target, *set_aside, *passed_over], settled)
     schema = replace(schema, is_text=sheet.is_text, labels=_labels(source))
 
     train = _given(sheet, schema, "the table")
@@ -63,7 +65,7 @@ def read(source: TableSource, options: Options) -> TableReading:
             test = _given(test_sheet, schema, "the test table")
         notes.append(f"Test table: {_rows_read(test_sheet.table, test)}.")
     notes += _remarks(sheet, train.x, schema)
-    unused = [*(f"the index in {name!r}" for name in index), *_empty_columns(schema), *sheet.unused]
+    unused = [*passed_over.values(), *_empty_columns(schema), *sheet.unused]
     dated = {} if options.time is not None else _dates(table.loc[train.positions], schema)
     return TableReading(
         train,
@@ -164,7 +166,7 @@ def _dates(table: pd.DataFrame, schema: Schema) -> dict[str, np.ndarray]:
 def _with_rows(given: Given, sheet: Sheet, schema: Schema) -> Given:
     x, own = schema.rows(sheet)
     y = given.y.reset_index(drop=True) if isinstance(given.y, pd.Series) else given.y
-    return replace(given, x=x, y=y, own=own, ids=_ids(sheet))
+    return replace(given, x=x, y=y, own=own, ids=_ids(sheet) if given.ids is None else given.ids)
 
 
 def _ids(sheet: Sheet) -> np.ndarray:
@@ -183,6 +185,7 @@ def _given(sheet: Sheet, schema: Schema, name: str) -> Given:
     elif options.target in schema.literal:
         kept = (~columns.text(target, ()).fillna("").isin(arrays.LOST_LABELS)).to_numpy()
     else:
+        _refuse_na_among_codes(target)
         kept = columns.text(target).notna().to_numpy()
     if not kept.any():
         raise BootlibError(f"The target {target.name!r} is missing in every row.")
@@ -203,6 +206,16 @@ def _given(sheet: Sheet, schema: Schema, name: str) -> Given:
         positions=positions,
         times=_times(table, options),
     )
+
+
+def _refuse_na_among_codes(target: pd.Series) -> None:
+    """R writes NA for a missing class, but beside EU it may be North America."""
+    is_na = columns.matches(columns.text(target, ()), "NA")
+    if is_na.any() and columns.kind(target) == CATEGORIES:
+        others = columns.text(target)
+        if len(codes := others[columns.matches(others, r"\p{Lu}{2,}")].unique()):
+            remedy = "If it is a class, name the target in --categorical; if not, empty such cells"
+            columns.refuse(target, is_na, f"may be a class like {codes[0]!r}, or missing. {remedy}")
 
 
 def _groups(table: pd.DataFrame, schema: Schema) -> np.ndarray | None:

@@ -10,6 +10,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from helpers import houses, trained_here
+from python_calamine import CalamineWorkbook
 
 from bootlib import Arm, BootlibError, EnsembleClassifier, EnsembleRegressor, report
 from bootlib.study import given
@@ -202,3 +203,38 @@ def test_a_file_name_in_latin_1(form, tmp_path):
         study = trained_here(path, members=2, target="price", model="ridge")
         page = report.write(study.results(Arm("bootstrap")), tmp_path / "report")
         assert "caf\\xe9.csv" in page.read_text()
+
+
+@pytest.mark.parametrize("offset", [0, 2])
+def test_hidden_rows_and_columns_are_left_out_and_named(offset, tmp_path):
+    book, save = workbook(tmp_path, a=TABLE.assign(old=TABLE.price, older=TABLE.price))
+    sheet = book["a"]
+    sheet.move_range("A1:G121", rows=offset, cols=offset)
+    sheet.column_dimensions.group(*"FGHI"[offset : offset + 2], hidden=True)
+    for row in (0, 50, 119):
+        sheet.row_dimensions[row + 2 + offset].hidden = True
+    data = load(save())
+    assert data.fingerprint == load(TABLE.drop([0, 50, 119])).fingerprint
+    assert "hidden column 'older', 3 hidden or filtered rows" in data.note
+    assert load(save(), target="old", drop="price").fingerprint == data.fingerprint
+    assert np.flatnonzero(data.reader().read(save()).is_empty).tolist() == [0, 50, 119]
+
+
+def test_a_far_cell_is_refused_before_its_sheet_is_loaded(tmp_path, monkeypatch):
+    book, save = workbook(tmp_path, a=TABLE)
+    book["a"]["XFD20000"].number_format = "0.0"
+    assert load(save()).fingerprint == load(TABLE).fingerprint
+    book["a"]["XFD20000"] = "x"
+    monkeypatch.setattr(CalamineWorkbook, "get_sheet_by_name", None)
+    with pytest.raises(BootlibError, match=r"20,000 rows and 16,384 columns.*stray cell"):
+        load(save())
+
+
+def test_a_csv_cannot_say_whether_na_beside_codes_is_a_class(tmp_path):
+    path = saved(TABLE.assign(price=["EU", "AS", "NA"] * 40), "csv", tmp_path)
+    with pytest.raises(BootlibError, match=r"row 3: 'NA' may be a class like 'EU'.*--categorical"):
+        load(path)
+    assert load(path, categorical="price").classes == ("AS", "EU", "NA")
+    for classes in (["yes", "no"], ["TRUE", "FALSE"]):  # as R writes a missing one
+        path = saved(TABLE.assign(price=[*classes, "NA"] * 40), "csv", tmp_path)
+        assert len(load(path).classes) == 2
