@@ -73,10 +73,14 @@ CASES = {
 }
 
 
+def fold_numbers(rows):
+    return np.arange(FOLDS).repeat(rows // FOLDS)
+
+
 def scores(predictions, y):
     if scoring.is_regression(y):
         return scoring.scores(predictions, y)
-    terms = metrics.deciding_terms(predictions.mean(0), y)
+    terms = metrics.deciding_terms(predictions.mean(0), y, fold_numbers(len(y)))
     return {name: each.mean() for name, each in terms.items()}
 
 
@@ -96,7 +100,8 @@ def trial(rng, case):
             tested.append(predictions[:MEMBERS, : len(held)])
             new.append(predictions[MEMBERS:, len(held) :])
         pooled = np.concatenate(tested, 1)
-        curve = scoring.curve(number, pooled, y, metrics.deciding_terms, [MEMBERS])
+        terms = partial(metrics.deciding_terms, folds=fold_numbers(ROWS))
+        curve = scoring.curve(number, pooled, y, terms, [MEMBERS])
         curves.append(intervals.across_folds(curve))
         ensembles = np.split(np.concatenate(new, 1), others) if others else []
         truths.append(pd.DataFrame([scores(each, new_y) for each in ensembles]).mean())
