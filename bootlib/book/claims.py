@@ -49,9 +49,6 @@ class Clause:
     def text(self) -> str:
         return " ".join(str(self.rule.__doc__).split()).removesuffix(".")
 
-    def judge(self, tables: Evidence) -> Judgement:
-        return self.rule(tables)
-
     def is_claimed_for(self, results: Results) -> bool:
         return not self.datasets or results.name in self.datasets
 
@@ -278,7 +275,7 @@ def _judged(results: Results, clauses: list[Clause]) -> pd.DataFrame:
             continue
         for budget in each.budgets:
             try:
-                verdict, deciding = each.judge(Evidence(results, budget))
+                verdict, deciding = each.rule(Evidence(results, budget))
             except Untestable:
                 continue
             rows.append([each.name, each.text, budget, verdict, *deciding.reindex(SHOWN)])

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bootlib.members import DEEP, Arm, family
-from bootlib.results.criteria import accuracy_margin
+from bootlib.results import criteria
 from bootlib.results.intervals import simultaneous
-from bootlib.results.results import ARM_COLUMNS, Results
-from bootlib.results.tables import references
+from bootlib.results.results import Results
+from bootlib.results.tables import ARM_COLUMNS, references
 from bootlib.results.wording import UNRESOLVED
 
 SUPPORTED = "supported"
@@ -28,60 +28,15 @@ class Untestable(Exception):
     """The results lack an arm, a size or an interval that the clause speaks of."""
 
 
-def below(rows: pd.DataFrame, limit: float) -> Judgement:
-    return _between(rows, -np.inf, limit)
-
-
-def above(rows: pd.DataFrame, limit: float) -> Judgement:
-    return _between(rows, limit, np.inf)
-
-
-def near_zero(rows: pd.DataFrame, margin: float) -> Judgement:
-    return _between(rows, -margin, margin)
-
-
-def _between(rows: pd.DataFrame, low: float, high: float) -> Judgement:
-    """Supported if every interval is inside the limits; contradicted if one is wholly outside."""
-    rows = simultaneous(rows)
-    if rows.empty or rows.low.isna().any():
-        raise Untestable
-    outside = np.maximum(rows.low - high, low - rows.high)
-    if outside.max() > 0:
-        return Judgement(CONTRADICTED, rows.loc[outside.idxmax()])
-    overhang = np.maximum(rows.high - high, low - rows.low)
-    verdict = SUPPORTED if overhang.max() < 0 else UNRESOLVED
-    return Judgement(verdict, rows.loc[overhang.idxmax()])
-
-
 class Trend(NamedTuple):
     ends: pd.DataFrame  # changes from end to end
     steps: pd.DataFrame  # changes from one value to the next
 
 
-def rises(trend: Trend) -> Judgement:
-    return _has_sign(trend, +1)
-
-
-def falls(trend: Trend) -> Judgement:
-    return _has_sign(trend, -1)
-
-
-def _has_sign(trend: Trend, sign: int) -> Judgement:
-    """Supported if each change from end to end has the sign; contradicted if any has the other."""
-    rows = simultaneous(pd.concat(trend))
-    if trend.ends.empty or rows.low.isna().any():
-        raise Untestable
-    least = np.minimum(sign * rows.low, sign * rows.high)
-    most = np.maximum(sign * rows.low, sign * rows.high)
-    if most.min() < 0:
-        return Judgement(CONTRADICTED, rows.loc[most.idxmin()])
-    weakest_end = least.iloc[: len(trend.ends)].idxmin()
-    verdict = SUPPORTED if least[weakest_end] > 0 else UNRESOLVED
-    return Judgement(verdict, rows.loc[weakest_end])
-
-
 @dataclass(frozen=True)
 class Evidence:
+    """Picks the rows that a clause speaks of, at one budget. The functions below judge them."""
+
     results: Results
     budget: str
 
@@ -95,7 +50,7 @@ class Evidence:
 
     @property
     def margin(self) -> float:
-        return accuracy_margin(self.results)
+        return criteria.margin(self.results, "accuracy")
 
     def sizes_from(self, first: int) -> range:
         return range(first, self.results.members + 1)
@@ -153,3 +108,50 @@ class Evidence:
     def _require(self, arms: list[Arm]) -> None:
         if not set(arms) <= set(self.results.arms):
             raise Untestable
+
+
+def below(rows: pd.DataFrame, limit: float) -> Judgement:
+    return _between(rows, -np.inf, limit)
+
+
+def above(rows: pd.DataFrame, limit: float) -> Judgement:
+    return _between(rows, limit, np.inf)
+
+
+def near_zero(rows: pd.DataFrame, margin: float) -> Judgement:
+    return _between(rows, -margin, margin)
+
+
+def _between(rows: pd.DataFrame, low: float, high: float) -> Judgement:
+    """Supported if every interval is inside the limits; contradicted if one is wholly outside."""
+    rows = simultaneous(rows)
+    if rows.empty or rows.low.isna().any():
+        raise Untestable
+    outside = np.maximum(rows.low - high, low - rows.high)
+    if outside.max() > 0:
+        return Judgement(CONTRADICTED, rows.loc[outside.idxmax()])
+    overhang = np.maximum(rows.high - high, low - rows.low)
+    verdict = SUPPORTED if overhang.max() < 0 else UNRESOLVED
+    return Judgement(verdict, rows.loc[overhang.idxmax()])
+
+
+def rises(trend: Trend) -> Judgement:
+    return _has_sign(trend, +1)
+
+
+def falls(trend: Trend) -> Judgement:
+    return _has_sign(trend, -1)
+
+
+def _has_sign(trend: Trend, sign: int) -> Judgement:
+    """Supported if each change from end to end has the sign; contradicted if any has the other."""
+    rows = simultaneous(pd.concat(trend))
+    if trend.ends.empty or rows.low.isna().any():
+        raise Untestable
+    least = np.minimum(sign * rows.low, sign * rows.high)
+    most = np.maximum(sign * rows.low, sign * rows.high)
+    if most.min() < 0:
+        return Judgement(CONTRADICTED, rows.loc[most.idxmin()])
+    weakest_end = least.iloc[: len(trend.ends)].idxmin()
+    verdict = SUPPORTED if least[weakest_end] > 0 else UNRESOLVED
+    return Judgement(verdict, rows.loc[weakest_end])

@@ -1,4 +1,4 @@
-"""Arms beside the deep ensemble: their gains and how long they trained, as rows or as text."""
+"""Arms beside the deep ensemble, from finished tables: their gains, and how long they trained."""
 
 from collections.abc import Sequence
 

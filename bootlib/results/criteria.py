@@ -34,16 +34,15 @@ OTHER_NAMES = {"rocauc": "auc", "auroc": "auc", "logloss": "nll", "brierscore": 
 def named(metric: str, classes: int, has_variance: bool) -> Criterion:
     """If it applies to such a study. Regression has no classes."""
     name = inputs.choice("metric", OTHER_NAMES.get(inputs.plain(metric), metric), CRITERIA)
+    cause = "the target is a number"
     if classes:
         available = ["accuracy", "nll", "brier", *(["auc"] if classes == 2 else [])]
         cause = f"the target has {classes} classes"
     elif has_variance:
         available = ["rmse", "nll", "crps"]
-        cause = "the target is a number"
     else:
         available = ["rmse"]
-        cause = "the target is a number"
-        if CRITERIA[name].is_proper and name != "brier":
+        if name in ("nll", "crps"):
             cause = "the members predict no variance, which a network does with --variance"
     if name not in available:
         raise BootlibError(
@@ -70,17 +69,10 @@ def held(results: Results) -> list[Criterion]:
     return [criterion for criterion in CRITERIA.values() if criterion.name in names]
 
 
-def accuracy_margin(results: Results) -> float:
-    """The smaller of 1 point and a tenth of the deep ensemble's error."""
-    return min(0.01, (1 - results.value(DEEP, "accuracy")) / 10)
-
-
 def margin(results: Results, metric: str | None = None) -> float:
     """The least gain that matters, in the tables' units."""
     metric = metric or results.main_metric
-    if metric == "accuracy":
-        return accuracy_margin(results)
-    if metric == "auc":
+    if metric in ("accuracy", "auc"):  # 1 point, or a tenth of the deep ensemble's error if less
         return min(MARGIN, (1 - results.value(DEEP, metric)) / 10)
     if metric == "nll" and results.main_metric == "rmse":
         return MARGIN  # its level depends on the target's units; this is 1% of the deviation

@@ -1,11 +1,10 @@
 """Score predictions that were made elsewhere.
 
-Ensembles of predictions that are too large to copy, averaged a chunk of examples at a time.
-
-Of each ensemble, only the few numbers an example that its scores need are kept.
+They may be too large to copy, so they are averaged a chunk of examples at a time. Of each
+ensemble, only the few numbers an example that its scores need are kept.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -24,8 +23,6 @@ Source = str | Path | Mapping[str, Any]
 KINDS = ("logits", "probs", "means")
 KEYS = (*KINDS, "variances", "labels", "targets")
 CHUNK_VALUES = 2_000_000
-# From a range of examples to its predictions [members, examples, outputs], in float64.
-Reader = Callable[[slice], np.ndarray]
 
 
 def evaluate(predictions: Source, against: Source | None = None) -> pd.DataFrame:
@@ -59,13 +56,10 @@ def evaluate(predictions: Source, against: Source | None = None) -> pd.DataFrame
     if against is not None:
         given["against"] = _read(against, "against")
         _check_pairing(given["predictions"], given["against"])
-    full_sizes = [each.members for each in given.values()]
+    full_sizes = [len(each.values) for each in given.values()]
     sizes = sorted({*range(1, 11), *(16 * 2**power for power in range(10)), *full_sizes})
 
-    curves = {}
-    for name, each in given.items():
-        own_sizes = [size for size in sizes if size <= each.members]
-        curves[name] = curve(name, each.read, each.shape, each.y, own_sizes)
+    curves = {name: _curve(name, each, sizes) for name, each in given.items()}
     if against is not None:
         first, second = curves["predictions"], curves["against"]
         curves["difference"] = {key: first[key] - second[key] for key in first if key in second}
@@ -83,17 +77,13 @@ class _Given:
     y: np.ndarray
     variances: np.ndarray | None = None
 
-    @property
-    def members(self) -> int:
-        return len(self.values)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """Of what `read` gives for all the examples."""
+    def chunks(self) -> list[slice]:
         members, examples, width = self.values.shape
-        return members, examples, width + (self.variances is not None)
+        step = max(CHUNK_VALUES // (max(members, 10) * width), 1)  # ten ensembles are held at once
+        return [slice(start, start + step) for start in range(0, examples, step)]
 
     def read(self, rows: slice) -> np.ndarray:
+        """These examples' predictions [members, examples, outputs], in float64."""
         if self.kind == "logits":
             return metrics.softmax(self.values[:, rows])
         values = self.values[:, rows].astype(np.float64)
@@ -149,7 +139,7 @@ def _check_classes(given: _Given) -> int:
             f"[members, {len(given.y)}, classes], with at least two classes."
         )
     zeros = 0
-    for rows in chunks(shape):
+    for rows in given.chunks():
         try:
             with np.errstate(invalid="ignore"):  # check() names the NaN
                 chunk = given.read(rows) if given.kind == "logits" else given.values[:, rows]
@@ -195,36 +185,28 @@ def _check_pairing(first: _Given, second: _Given) -> None:
         )
 
 
-def chunks(shape: tuple[int, ...]) -> list[slice]:
-    members, examples, width = shape
-    step = max(CHUNK_VALUES // (max(members, 10) * width), 1)  # ten ensembles are held at once
-    return [slice(start, start + step) for start in range(0, examples, step)]
-
-
-def curve(
-    arm: object, read: Reader, shape: tuple[int, ...], y: np.ndarray, sizes: list[int]
-) -> Curve:
+def _curve(arm: str, given: _Given, sizes: list[int]) -> Curve:
     """What `scoring.curve` gives for the same predictions, to rounding."""
     terms: intervals.Terms = _class_terms
     limits = intervals.LIMITS
-    if scoring.is_regression(y):
+    if given.kind == "means":
         terms, limits = scoring.regression_terms, scoring.LIMITS
-    of_size = partial(_ensembles, read, shape, y)
-    return intervals.curve_of_ensembles(arm, of_size, shape[0], y, terms, sizes, None, limits)
+    members, of_size = len(given.values), partial(_ensembles, given)
+    sizes = [size for size in sizes if size <= members]
+    return intervals.curve_of_ensembles(arm, of_size, members, given.y, terms, sizes, None, limits)
 
 
-def _ensembles(
-    read: Reader, shape: tuple[int, ...], y: np.ndarray, size: int
-) -> Iterator[np.ndarray]:
-    members, examples, width = shape
+def _ensembles(given: _Given, size: int) -> Iterator[np.ndarray]:
+    members, examples, width = given.values.shape
     design = intervals.subsets(members, size) / size
+    numbers = 1 + (given.variances is not None) if given.kind == "means" else 4
     # Each batch reads the predictions again, so it may grow to about their size.
     together = max(width, 10, members * width // 10)
     for start in range(0, len(design), together):
         weights = design[start : start + together]
-        kept = np.empty((len(weights), examples, width if scoring.is_regression(y) else 4))
-        for rows in chunks(shape):
-            kept[:, rows] = _condensed(weights, read(rows), y[rows])
+        kept = np.empty((len(weights), examples, numbers))
+        for rows in given.chunks():
+            kept[:, rows] = _condensed(weights, given.read(rows), given.y[rows])
         yield from kept
 
 

@@ -1,6 +1,4 @@
-"""The one place that asks whether predictions are of classes or of numbers.
-
-Scores of an ensemble that predicts numbers.
+"""An ensemble's scores, be its predictions of classes or of numbers.
 
 Members that predict a variance make a mixture, which is scored as the Gaussian with its mean and
 variance, as Lakshminarayanan et al. (2017) do.
@@ -57,34 +55,28 @@ def error_moments(predictions: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return np.stack([errors, errors**2 + predictions[..., 1]], -1)
 
 
-def _additive_terms(moments: np.ndarray) -> dict[str, np.ndarray]:
-    """One term an example for each metric, with the squared error in the place of `rmse`."""
+def regression_terms(moments: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
+    """Each metric's terms, one an example, from the ensemble's `error_moments`."""
     error = moments[:, 0]
+    squares = error**2
+    rmse = math.sqrt(squares.mean())
+    # The root is made linear around its value, so that it too is a mean of terms.
+    linear = rmse + (squares - squares.mean()) / (2 * rmse) if rmse else squares
     if moments.shape[1] == 1:
-        return {"rmse": error**2}
+        return {"rmse": linear}
     # The subtraction cannot resolve a variance far below the squared error.
-    variance = np.maximum(moments[:, 1] - error**2, 1e-15 * moments[:, 1])
+    variance = np.maximum(moments[:, 1] - squares, 1e-15 * moments[:, 1])
     deviation = np.sqrt(variance)
     z = error / deviation
     density = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
     reach = ndtri((1 + NOMINAL) / 2)
     return {
-        "rmse": error**2,
+        "rmse": linear,
         "nll": (np.log(2 * math.pi * variance) + z**2) / 2,
         "crps": deviation * (z * (2 * ndtr(z) - 1) + 2 * density - 1 / math.sqrt(math.pi)),
         "coverage": (np.abs(z) <= reach).astype(float),
         "width": 2 * reach * deviation,
     }
-
-
-def regression_terms(moments: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
-    """The root in `rmse` is made linear around its value, so that it too is a mean of terms."""
-    found = _additive_terms(moments)
-    squares = found["rmse"]
-    rmse = math.sqrt(squares.mean())
-    if rmse:
-        found["rmse"] = rmse + (squares - squares.mean()) / (2 * rmse)
-    return found
 
 
 def mean_and_variance(predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -54,10 +54,6 @@ class Scored:
     summary: bytes
 
 
-def build(arms: Iterable[Trained], test: Split) -> Frames:
-    return assemble(score(arms, test))
-
-
 def score(arms: Iterable[Trained], test: Split, processes: int = 1) -> list[Scored]:
     """`arms` may be a generator: only the arms in work are held in memory."""
     parallel = joblib.Parallel(processes, pre_dispatch="n_jobs", max_nbytes=None)

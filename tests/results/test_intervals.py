@@ -106,6 +106,6 @@ def test_a_large_arm_skips_sizes():
     predictions, y = rng.normal(size=(100, 20, 1)), rng.normal(size=20)
     trained = tables.Trained(Arm(), predictions, [{"index": index} for index in range(100)])
     test = SimpleNamespace(y=y, units=np.arange(20), folds=None)
-    rows = tables.build([trained], test)["ensembles"].set_index("size")
+    rows = tables.assemble(tables.score([trained], test))["ensembles"].set_index("size")
     assert list(rows.index) == [*range(1, 11), 16, 32, 50, 64, 99, 100]
     assert rows.value[100] == pytest.approx(root_mean_squared_error(y, predictions.mean(0)))

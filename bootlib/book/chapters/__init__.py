@@ -11,7 +11,10 @@ follow_up(study, rows)    optional: plans that depend on those rows; `tables` th
 
 import importlib
 import pkgutil
+from collections.abc import Mapping
+from dataclasses import replace
 from types import ModuleType
+from typing import Any
 
 import pandas as pd
 
@@ -35,16 +38,20 @@ def module(name: str) -> ModuleType:
 def _for(study: Study, name: str) -> ModuleType:
     chapter = module(name)
     data = study.data
-    kind = None
-    if data.classes and not data.is_table:
-        kind = "images"
-    elif data.is_table and not data.classes:
-        kind = "tables"
+    fits = {
+        "images": data.classes and not data.is_table,
+        "tables": data.is_table and not data.classes,
+    }
     kinds = getattr(chapter, "KINDS", ("images",))
-    if kind not in kinds or not study.recipe.has_steps:
+    if not any(fits[kind] for kind in kinds) or not study.recipe.has_steps:
         wanted = " or ".join(KINDS[each] for each in kinds)
         raise BootlibError(f"The chapter {name} is for networks that {wanted}.")
     return chapter
+
+
+def varied(plan: Plan, setting: Mapping[str, Any], **recipe: Any) -> Plan:
+    """The plan with these fields of its recipe changed, and these columns added to its setting."""
+    return replace(plan, recipe=replace(plan.recipe, **recipe), setting={**plan.setting, **setting})
 
 
 def plans(study: Study, name: str) -> list[Plan]:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from bootlib.book import over_sets
-from bootlib.book.chapters import uci
+from bootlib.book.chapters import uci, varied
 from bootlib.data import catalogue
 from bootlib.members import CLASSIC, DEEP, Arm
 from bootlib.own import conformal
@@ -45,13 +46,10 @@ def _for_the_function(study: Study) -> Iterator[Plan]:
     for noise, epochs in itertools.product(NOISES, EPOCHS):
         for number, data in enumerate(sets):
             seed = 1000 * study.seed + number
-            yield replace(
-                study.plan(DEEP, CLASSIC),
-                data=data.with_target_noise(noise * whole.train.y.std(), seed),
-                recipe=replace(study.recipe, epochs=epochs / 10 if study.is_smoke else epochs),
-                seed=seed,
-                setting={"target": "function", "noise": noise, "epochs": epochs},
-            )
+            noisy = data.with_target_noise(noise * whole.train.y.std(), seed)
+            plan = replace(study.plan(DEEP, CLASSIC), data=noisy, seed=seed)
+            setting = {"target": "function", "noise": noise, "epochs": epochs}
+            yield varied(plan, setting, epochs=epochs / 10 if study.is_smoke else epochs)
 
 
 def _for_labels(study: Study) -> Iterator[Plan]:
@@ -114,11 +112,5 @@ def _band(plan: Plan) -> Iterator[Row]:
     x = test.x.iloc[:, 0].to_numpy()
     for arm in plan.arms:
         low, high = _bounds(plan, arm)
-        for row in np.argsort(x)[::5]:
-            yield {
-                "scheme": arm.scheme,
-                "x": x[row],
-                "y": test.y[row],
-                "low": low[row],
-                "high": high[row],
-            }
+        band = pd.DataFrame({"scheme": arm.scheme, "x": x, "y": test.y, "low": low, "high": high})
+        yield from band.iloc[np.argsort(x)[::5]].to_dict("records")

@@ -10,7 +10,6 @@ from bootlib.study.plan import Plan
 from bootlib.study.study import Study
 
 DATASETS = ("cifar10", "fashion_mnist")
-LEARNERS = ("network", "tree", "random tree")
 SHARED_DEEP = Arm(shared_init=True)
 SHARED_CLASSIC = Arm("bootstrap", shared_init=True)
 

@@ -19,7 +19,8 @@ def plans(study: Study) -> list[Plan]:
 def tables(study: Study, plans: list[Plan]) -> Rows:
     (plan,) = plans
     trained = (Trained(arm, *study.predictions(arm)) for arm in plan.arms)
-    results = Results(study.manifest(), replication.build(trained, plan.data.test))
+    made = replication.assemble(replication.score(trained, plan.data.test))
+    results = Results(study.manifest(), made)
     differences = results.rows("differences", size=plan.members, against=["deep", "bootstrap"])
     verdicts = []
     for clause in claims.CLAUSES:

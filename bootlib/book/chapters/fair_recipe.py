@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from bootlib.book.chapters import varied
 from bootlib.members import CLASSIC, DEEP
 from bootlib.results import compare
 from bootlib.results.tables import Rows
@@ -41,8 +42,7 @@ def follow_up(study: Study, rows: Rows) -> list[Plan]:
 
 
 def _at(plan: Plan, stage: str, lr: float, epochs: float) -> Plan:
-    setting = {"stage": stage, "lr": lr, "epochs": epochs}
-    return replace(plan, recipe=replace(plan.recipe, lr=lr, epochs=epochs), setting=setting)
+    return varied(plan, {"stage": stage, "lr": lr, "epochs": epochs}, lr=lr, epochs=epochs)
 
 
 def tables(study: Study, plans: list[Plan]) -> Rows:

@@ -21,23 +21,20 @@ def plans(study: Study) -> list[Plan]:
 
 
 def tables(study: Study, plans: list[Plan]) -> Rows:
-    rows = [
-        {**plan.setting} | outlook.predicted(plan, "validation") | _observed(plan)
-        for plan in outlook.settings(study)
-    ]
+    rows = []
+    for plan in outlook.settings(study):
+        found = compared(plan, plan)
+        observed = {"observed": found["value"], "low": found["low"], "high": found["high"]}
+        rows.append({**plan.setting} | outlook.predicted(plan, "validation") | observed)
     return {"forecast": rows}
 
 
-def _observed(plan: Plan) -> Row:
-    """The bootstrap's squared error minus the deep ensemble's, as a share of the latter."""
-    deep = ensemble_error(plan, DEEP, "test")
-    difference = (ensemble_error(plan, CLASSIC, "test") - deep).summary()
-    risk = deep.value
-    return {
-        "observed": difference["value"] / risk,
-        "low": difference["low"] / risk,
-        "high": difference["high"] / risk,
-    }
+def compared(bagged: Plan, rival: Plan) -> Row:
+    """The bootstrap's test error minus the rival's deep ensemble's, as a share of the latter."""
+    deep = ensemble_error(rival, DEEP, "test")
+    difference = (ensemble_error(bagged, CLASSIC, "test") - deep).summary()
+    shares = {name: difference[name] / deep.value for name in ("value", "se", "low", "high")}
+    return difference | shares
 
 
 def ensemble_error(plan: Plan, arm: Arm, split: str) -> Estimate:

@@ -1,9 +1,8 @@
 """A control: does the 0.99 bootstrap still win if the deep ensemble gets its steps?"""
 
-from dataclasses import replace
-
 import numpy as np
 
+from bootlib.book.chapters import varied
 from bootlib.members import DEEP, Arm
 from bootlib.results import compare
 from bootlib.results.tables import Rows
@@ -18,7 +17,7 @@ def plans(study: Study) -> list[Plan]:
     usual = study.plan(DEEP, LONG)
     draws = np.mean([len(member.sample().indices) for member in usual.members_of(LONG)])
     epochs = study.recipe.epochs * draws / len(study.data.train)
-    return [usual, replace(study.plan(DEEP), recipe=replace(study.recipe, epochs=epochs))]
+    return [usual, varied(study.plan(DEEP), {}, epochs=epochs)]
 
 
 def tables(study: Study, plans: list[Plan]) -> Rows:

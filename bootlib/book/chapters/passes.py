@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from bootlib.book import memorising
+from bootlib.book.chapters import varied
 from bootlib.book.chapters.longer import LONG
 from bootlib.members import CLASSIC, DEEP, Arm
 from bootlib.results import compare, scoring, summaries
@@ -88,13 +89,9 @@ def plans(study: Study) -> list[Plan]:
     found = []
     for train_size, epochs in settings(len(study.data.train), study.recipe.epochs, study.is_smoke):
         is_usual = (train_size, epochs) == (len(study.data.train), study.recipe.epochs)
-        plan = replace(
-            study.plan(DEEP, CLASSIC, *[LONG] * is_usual),
-            data=replace(study.data, train=study.data.train.head(train_size)),
-            recipe=replace(study.recipe, epochs=epochs),
-            setting={"train_size": train_size, "epochs": epochs},
-        )
-        found.append(plan)
+        data = replace(study.data, train=study.data.train.head(train_size))
+        plan = replace(study.plan(DEEP, CLASSIC, *[LONG] * is_usual), data=data)
+        found.append(varied(plan, {"train_size": train_size, "epochs": epochs}, epochs=epochs))
     return found
 
 
@@ -127,9 +124,8 @@ def _control(cells: Sequence[Cell]) -> Iterator[Row]:
         if longer and LONG in usual.curves:
             rivals = longer.estimates(DEEP)
             for metric, own in usual.estimates(LONG).items():
-                yield compare.row(
-                    LONG, metric, "longer_deep", own - rivals[metric], **usual.setting
-                )
+                lead = own - rivals[metric]
+                yield compare.row(LONG, metric, "longer_deep", lead, **usual.setting)
 
 
 def _forecasts(cell: Cell) -> Iterator[Row]:

@@ -19,7 +19,7 @@ head and share of wrong labels, it is averaged over the backbones and sizes.
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -28,6 +28,7 @@ import numpy as np
 
 from bootlib import metrics, recipes
 from bootlib.book import over_sets
+from bootlib.book.chapters import varied
 from bootlib.data.dataset import Dataset
 from bootlib.members import CLASSIC, DEEP, Arm
 from bootlib.messages import BootlibError
@@ -93,6 +94,7 @@ SMOKE = Design(
 )
 
 Ensemble = tuple[Arm, str]  # an arm at a stage
+Predictions = dict[Ensemble, np.ndarray]  # [members, test examples, classes]
 # By metric: terms [sets, test examples] or, from a single set, an estimate over its members.
 Scores = dict[str, Any]
 
@@ -145,11 +147,7 @@ def _fine_tuning(study: Study, design: Design) -> Iterator[Plan]:
     start = replace(study.plan(DEEP, CLASSIC), data=images, members=members)
     start = start.with_model(network, optimizer="adamw", lr=0.004, batch_size=32, weight_decay=0.01)
     options = [
-        replace(
-            start,
-            recipe=replace(start.recipe, epochs=epochs),
-            setting={"learner": FINE_TUNED, "option": f"{epochs:g} epochs"},
-        )
+        varied(start, {"learner": FINE_TUNED, "option": f"{epochs:g} epochs"}, epochs=epochs)
         for epochs in design.fine_tuning
     ]
     for noise in NOISES:
@@ -199,24 +197,19 @@ def tables(study: Study, plans: list[Plan]) -> Rows:
     alike = defaultdict(list)
     for cell, sets in cells.items():
         about = dict(zip(CELL, cell, strict=True))
-        searches = [_search(options) for options in sets.values()]
-        scores = _scores([search.ensembles for search in searches], sets[0][0].data)
+        ensembles, searches = zip(*map(_search, sets.values()), strict=True)
+        scores = _scores(ensembles, sets[0][0].data.test.y)
         rows["pretrained"] += _rows(scores, about)
-        rows["pretrained_search"] += [row for search in searches for row in search.rows]
+        rows["pretrained_search"] += [row for search in searches for row in search]
         alike[about["learner"], about["noise"]].append(scores)
     for (learner, noise), each in alike.items():
         rows["pretrained_means"] += _rows(_mean(each), {"learner": learner, "noise": noise})
     return rows
 
 
-class Search(NamedTuple):
-    ensembles: dict[Ensemble, np.ndarray]  # test predictions [members, examples, classes]
-    rows: list[Row]
-
-
-def _search(plans: list[Plan]) -> Search:
-    """On one training set. No test image takes part in a choice."""
-    found = Search({}, [])
+def _search(plans: list[Plan]) -> tuple[Predictions, list[Row]]:
+    """One training set's test predictions, and its search's rows. No test image makes a choice."""
+    ensembles, rows = {}, []
     for arm in (DEEP, CLASSIC):
         options = [plan for plan in plans if arm in plan.arms]
         held_out = [_held_out(plan, arm) for plan in options]
@@ -226,12 +219,12 @@ def _search(plans: list[Plan]) -> Search:
             "tuned_for_accuracy": int(np.argmax([each["accuracy"] for each in held_out])),
         }
         for stage, position in chosen.items():
-            found.ensembles[arm, stage] = options[position].predictions(arm)
+            ensembles[arm, stage] = options[position].predictions(arm)
         for position, (plan, scores) in enumerate(zip(options, held_out, strict=True)):
             is_chosen = position == chosen["tuned"]
-            found.rows.append(asdict(arm) | {**plan.setting} | scores | {"chosen": is_chosen})
-    found.ensembles[DEEP, "mixed"] = _mixed([plan for plan in plans if DEEP in plan.arms])
-    return found
+            rows.append(asdict(arm) | {**plan.setting} | scores | {"chosen": is_chosen})
+    ensembles[DEEP, "mixed"] = _mixed([plan for plan in plans if DEEP in plan.arms])
+    return ensembles, rows
 
 
 def _held_out(plan: Plan, arm: Arm) -> dict[str, float]:
@@ -248,15 +241,11 @@ def _mixed(options: list[Plan]) -> np.ndarray:
 
 
 def _terms(probs: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
-    return {
-        "accuracy": metrics.accuracy_terms(probs, labels),
-        "nll": metrics.nll_terms(probs, labels),
-        "brier": metrics.brier_terms(probs, labels),
-    }
+    terms = metrics.main_terms(probs, labels)
+    return {metric: terms[metric] for metric in ("accuracy", "nll", "brier")}
 
 
-def _scores(sets: list[dict[Ensemble, np.ndarray]], data: Dataset) -> dict[Ensemble, Scores]:
-    labels = data.test.y
+def _scores(sets: Sequence[Predictions], labels: np.ndarray) -> dict[Ensemble, Scores]:
     if len(sets) == 1:
         return {key: compare.estimates(key, own, labels, _terms) for key, own in sets[0].items()}
     scores = {}

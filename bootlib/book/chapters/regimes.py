@@ -4,19 +4,17 @@ from dataclasses import replace
 
 import pandas as pd
 
+from bootlib.book.chapters import varied
 from bootlib.members import CLASSIC, DEEP
 from bootlib.results import compare
 from bootlib.results.intervals import simultaneous
-from bootlib.results.results import Results
 from bootlib.results.tables import Rows
-from bootlib.results.wording import direction, effect
 from bootlib.study.plan import Plan
 from bootlib.study.study import Study
 
 DATASETS = ("fashion_mnist",)
 SHARES = (1 / 16, 1 / 4, 1)  # of the training set
 NOISES = (0.0, 0.2, 0.4)  # shares of wrong labels
-CONFIRMED = "wins, confirmed"
 
 
 def plans(study: Study) -> list[Plan]:
@@ -40,13 +38,9 @@ def _cell(study: Study, train_size: int, noise: float, run: str) -> Plan:
     """A smaller, noisier training set, with the steps of the full one."""
     seed = study.seed + 1 if run == "fresh" else study.seed
     epochs = study.recipe.epochs * len(study.data.train) / train_size
-    return replace(
-        study.plan(DEEP, CLASSIC),
-        data=study.data.subset(train_size).with_label_noise(noise, seed),
-        recipe=replace(study.recipe, epochs=epochs),
-        seed=seed,
-        setting={"train_size": train_size, "noise": noise, "run": run},
-    )
+    data = study.data.subset(train_size).with_label_noise(noise, seed)
+    plan = replace(study.plan(DEEP, CLASSIC), data=data, seed=seed)
+    return varied(plan, {"train_size": train_size, "noise": noise, "run": run}, epochs=epochs)
 
 
 def tables(study: Study, plans: list[Plan]) -> Rows:
@@ -54,21 +48,3 @@ def tables(study: Study, plans: list[Plan]) -> Rows:
     for plan in plans:
         rows += compare.rows(compare.each_arm(plan.tested(), plan.data.test), **plan.setting)
     return {"regimes": rows}
-
-
-def cells(results: Results) -> pd.DataFrame:
-    """The map, with each cell's `outcome` and, where it won, its effect on `fresh` seeds."""
-    first = _gains(results, "accuracy", "first")
-    fresh = _gains(results, "accuracy", "fresh")
-    again = {(row.train_size, row.noise): row for row in fresh.itertuples()}
-    outcomes, effects = [], []
-    for row in first.itertuples():
-        second = again.get((row.train_size, row.noise))
-        win = CONFIRMED if second and second.low > 0 else "win not confirmed"
-        outcomes.append(direction(row, up=win, down="loses"))
-        effects.append(effect(second) if second else "")
-    return first.assign(outcome=outcomes, fresh=effects)
-
-
-def _gains(results: Results, metric: str, run: str) -> pd.DataFrame:
-    return simultaneous(results.rows("regimes", metric=metric, against="deep", run=run))

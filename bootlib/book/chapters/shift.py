@@ -24,9 +24,7 @@ from bootlib.study.study import Study
 
 DATASETS = ("cifar10", "fashion_mnist")
 STRANGERS = {"cifar10": "cifar100", "fashion_mnist": "mnist"}
-Predictor = Callable[[np.ndarray], dict[Arm, np.ndarray]]  # from images to each arm's predictions
 SEVERITIES = range(1, 6)
-MEASURES = {"auroc": "AUROC", "fpr95": "False positives at 95%"}
 
 
 def plans(study: Study) -> list[Plan]:
@@ -35,7 +33,12 @@ def plans(study: Study) -> list[Plan]:
 
 def tables(study: Study, plans: list[Plan]) -> Rows:
     (plan,) = plans
-    predict = _predictor(plan, study.hardware.device)
+    trained = {arm: plan.revived(arm, study.hardware.device) for arm in plan.arms}
+
+    def predict(images: np.ndarray) -> dict[Arm, np.ndarray]:
+        examples = Examples(images, np.arange(len(images)))
+        return {arm: members.predict(examples) for arm, members in trained.items()}
+
     rows = {"shift": _corrupted(plan, predict)}
     if other := STRANGERS.get(plan.data.name):
         strangers = given.data(other, study.side).test.head(len(plan.data.test))
@@ -43,17 +46,7 @@ def tables(study: Study, plans: list[Plan]) -> Rows:
     return rows
 
 
-def _predictor(plan: Plan, device: str) -> Predictor:
-    trained = {arm: plan.revived(arm, device) for arm in plan.arms}
-
-    def predict(images: np.ndarray) -> dict[Arm, np.ndarray]:
-        examples = Examples(images, np.arange(len(images)))
-        return {arm: members.predict(examples) for arm, members in trained.items()}
-
-    return predict
-
-
-def _corrupted(plan: Plan, predict: Predictor) -> list[Row]:
+def _corrupted(plan: Plan, predict: Callable[[np.ndarray], dict[Arm, np.ndarray]]) -> list[Row]:
     test = plan.data.test
     clean = compare.each_arm(plan.tested(), test)
     rows = compare.rows(clean, corruption="none", severity=0)
@@ -64,21 +57,12 @@ def _corrupted(plan: Plan, predict: Predictor) -> list[Row]:
             estimates = compare.each_arm(predict(corrupt(test.x, name, severity)), test)
             rows += compare.rows(estimates, corruption=name, severity=severity)
             versions.append(estimates)
-        means = {arm: _mean([version[arm] for version in versions]) for arm in plan.arms}
+        means = {
+            arm: {metric: Estimate.mean([each[arm][metric] for each in versions]) for metric in own}
+            for arm, own in clean.items()
+        }
         rows += compare.rows(means, corruption="mean", severity=severity)
     return rows
-
-
-def _mean(versions: list[compare.Estimates]) -> compare.Estimates:
-    return {metric: Estimate.mean([each[metric] for each in versions]) for metric in versions[0]}
-
-
-def _detected(plan: Plan, on_strangers: dict[Arm, np.ndarray]) -> dict[Arm, compare.Estimates]:
-    both = {}
-    for arm, on_familiar in plan.tested().items():
-        both[arm] = with_entropy(np.concatenate([on_familiar, on_strangers[arm]], 1))
-    strange = np.arange(both[DEEP].shape[1]) >= len(plan.data.test)
-    return {arm: compare.estimates(arm, own, strange, terms) for arm, own in both.items()}
 
 
 def noise(x: np.ndarray, deviation: float, rng: Generator) -> np.ndarray:
@@ -126,12 +110,20 @@ CORRUPTIONS = {
 }
 
 
-def corrupt(images: np.ndarray, name: str, severity: int, seed: int = 0) -> np.ndarray:
+def corrupt(images: np.ndarray, name: str, severity: int) -> np.ndarray:
     """uint8 [examples, height, width, channels] in and out."""
-    rng = np.random.default_rng([seed, list(CORRUPTIONS).index(name)])
+    rng = np.random.default_rng([0, list(CORRUPTIONS).index(name)])
     corruption = CORRUPTIONS[name]
     x = corruption.apply(images.astype(np.float32) / 255, corruption.strength * severity / 5, rng)
     return np.rint(255 * x.clip(0, 1)).astype(np.uint8)
+
+
+def _detected(plan: Plan, on_strangers: dict[Arm, np.ndarray]) -> dict[Arm, compare.Estimates]:
+    both = {}
+    for arm, on_familiar in plan.tested().items():
+        both[arm] = with_entropy(np.concatenate([on_familiar, on_strangers[arm]], 1))
+    strange = np.arange(both[DEEP].shape[1]) >= len(plan.data.test)
+    return {arm: compare.estimates(arm, own, strange, terms) for arm, own in both.items()}
 
 
 def with_entropy(probs: np.ndarray) -> np.ndarray:

@@ -11,9 +11,9 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from bootlib.book.chapters import forecast, outlook
+from bootlib.book.chapters import forecast, outlook, varied
 from bootlib.members import CLASSIC, DEEP
-from bootlib.results.tables import Row, Rows
+from bootlib.results.tables import Rows
 from bootlib.study.plan import Plan
 from bootlib.study.study import Study
 
@@ -40,9 +40,8 @@ def plans(study: Study) -> list[Plan]:
         settings, options = settings[:1], SMOKE_OPTIONS
     found = []
     for plan, (epochs, weight_decay) in itertools.product(settings, options):
-        recipe = replace(plan.recipe, epochs=epochs, weight_decay=weight_decay)
-        setting = {**plan.setting, "epochs": epochs, "weight_decay": weight_decay}
-        found.append(replace(plan, arms=(DEEP, CLASSIC), recipe=recipe, setting=setting))
+        option = {"epochs": epochs, "weight_decay": weight_decay}
+        found.append(varied(replace(plan, arms=(DEEP, CLASSIC)), option, **option))
     return found
 
 
@@ -68,8 +67,7 @@ def tables(study: Study, plans: list[Plan]) -> Rows:
             errors = [forecast.ensemble_error(plan, arm, "validation").value for plan in options]
             best[arm] = options[int(np.argmin(errors))]
             for plan, error in zip(options, errors, strict=True):
-                is_chosen = plan is best[arm]
-                found = {"validation_error": error, "chosen": is_chosen}
+                found = {"validation_error": error, "chosen": plan is best[arm]}
                 rows["tuned_search"].append(asdict(arm) | {**plan.setting} | found)
 
         untuned = options[0]
@@ -80,12 +78,6 @@ def tables(study: Study, plans: list[Plan]) -> Rows:
         ]
         for stage, bagged, against, rival in comparisons:
             about = asdict(CLASSIC) | {**bagged.setting} | {"stage": stage, "against": against}
-            rows["tuned"].append(about | _compared(bagged, rival))
+            about["metric"] = "squared_error_share"
+            rows["tuned"].append(about | forecast.compared(bagged, rival))
     return rows
-
-
-def _compared(bagged: Plan, rival: Plan) -> Row:
-    theirs = forecast.ensemble_error(rival, DEEP, "test")
-    difference = (forecast.ensemble_error(bagged, CLASSIC, "test") - theirs).summary()
-    shares = {name: difference[name] / theirs.value for name in ("value", "se", "low", "high")}
-    return {"metric": "squared_error_share"} | difference | shares

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 import pandas as pd
 
 from bootlib.book import over_sets
+from bootlib.book.chapters import varied
 from bootlib.data import catalogue
 from bootlib.members import CLASSIC, DEEP, Arm
 from bootlib.messages import BootlibError
@@ -67,8 +68,7 @@ def _as_printed(study: Study) -> list[Plan]:
 
 
 def _at_rate(plan: Plan, lr: float, role: str) -> Plan:
-    recipe = replace(plan.recipe, lr=lr, schedule="triangle")
-    return replace(plan, recipe=recipe, setting={**plan.setting, "rate": role})
+    return varied(plan, {"rate": role}, lr=lr, schedule="triangle")
 
 
 def tables(study: Study, plans: list[Plan]) -> Rows:
@@ -76,22 +76,17 @@ def tables(study: Study, plans: list[Plan]) -> Rows:
         return [plan for plan in plans if plan.setting["rate"] == role]
 
     if chosen := having("chosen"):
-        return {"uci": _levels(chosen), "uci_differences": _differences(chosen)}
+        differences = _scores(chosen, CLASSIC) - _scores(chosen, DEEP)
+        return {"uci": _levels(chosen), "uci_differences": _rows(chosen, CLASSIC, differences)}
     search = []
     for trial in having("trial"):
-        scores = scoring.scores(trial.predictions(DEEP, "validation"), trial.data.validation.y)
-        search.append(
-            {"split": trial.setting["split"], "lr": trial.recipe.lr, "nll": scores["nll"]}
-        )
+        nll = scoring.scores(trial.predictions(DEEP, "validation"), trial.data.validation.y)["nll"]
+        search.append({"split": trial.setting["split"], "lr": trial.recipe.lr, "nll": nll})
     return {"uci_printed_rate": _levels(having("printed")), "uci_search": search}
 
 
 def _levels(plans: list[Plan]) -> list[Row]:
     return [row for arm in (DEEP, CLASSIC) for row in _rows(plans, arm, _scores(plans, arm))]
-
-
-def _differences(plans: list[Plan]) -> list[Row]:
-    return _rows(plans, CLASSIC, _scores(plans, CLASSIC) - _scores(plans, DEEP))
 
 
 def _scores(plans: list[Plan], arm: Arm) -> pd.DataFrame:

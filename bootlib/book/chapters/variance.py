@@ -6,7 +6,6 @@ fraction f keeps its bias at fn points, and leaves a share ρ of its variance th
 
     gap = cost − gain,    cost = R(fn) − R(n),    gain = (1 − ρ) V(fn).
 
-
 The chapter measures both for several learners, over disjoint training sets.
 """
 
@@ -17,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bootlib.book import over_sets
+from bootlib.book.chapters import varied
 from bootlib.data.dataset import Dataset
 from bootlib.members import CLASSIC, DEEP, Arm
 from bootlib.messages import BootlibError
@@ -30,9 +30,145 @@ TEST_EXAMPLES = 1500
 DIAL_STEPS = 600
 
 
-def truth(y: np.ndarray, classes: int) -> np.ndarray:
-    """What a perfect prediction [examples, outputs] would be."""
-    return np.eye(classes)[y] if classes else y[:, None]
+class Design(NamedTuple):
+    examples: int  # in each training set
+    sets: int
+    members: int  # at most
+    fractions: tuple[float, ...]
+
+
+TABLES = Design(examples=256, sets=20, members=10, fractions=(0.5, 0.632, 0.8, 0.9))
+IMAGES = Design(examples=1000, sets=6, members=4, fractions=(0.632,))
+SMOKE = Design(examples=40, sets=3, members=2, fractions=(0.5, 0.632))
+
+
+class Learner(NamedTuple):
+    plan: Plan
+    shared_init: bool = False
+    full_batch: bool = False
+
+
+def plans(study: Study) -> list[Plan]:
+    design = TABLES if study.data.is_table else IMAGES
+    if study.is_smoke:
+        design = SMOKE._replace(fractions=design.fractions[:2])
+    whole = replace(study.whole, test=study.data.test.head(TEST_EXAMPLES))
+    sets = whole.disjoint(design.examples, design.sets)
+    if len(sets) < 3:
+        raise BootlibError(f"This chapter needs 3 training sets of {design.examples} examples.")
+    base = replace(study.plan(), data=sets[0], members=min(study.members, design.members))
+
+    found: list[Plan] = []
+    for name, learner in _learners(base, study.is_smoke).items():
+        found += _plans(learner, sets, design.fractions, table="variance", learner=name)
+    if study.data.is_table:
+        for name, learner in _dial(base, study.is_smoke).items():
+            found += _plans(learner, sets, (0.632,), table="dial", learner=name)
+    return found
+
+
+def _learners(base: Plan, is_smoke: bool) -> dict[str, Learner]:
+    found = {"tree": base.with_model("tree"), "extra-tree": base.with_model("extra-tree")}
+    if base.data.is_table:
+        found["ridge"] = base.with_model("ridge")
+        found["brief network"] = base.with_model("mlp-64-64", epochs=10)
+        found["long network"] = base.with_model("mlp-64-64", epochs=20 if is_smoke else 200)
+    else:
+        # Fewer images than the recipe was chosen for need more passes.
+        found["CNN"] = varied(base, {}, epochs=1.5 * base.recipe.epochs)
+    return {name: Learner(plan) for name, plan in found.items()}
+
+
+def _dial(base: Plan, is_smoke: bool) -> dict[str, Learner]:
+    """A tree and a network, each from no randomness of its own to much."""
+    from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
+
+    steps = 10 if is_smoke else DIAL_STEPS
+    n = len(base.data.train)
+    half = base.with_model(DecisionTreeRegressor(max_features=0.5))
+    full = base.with_model("mlp-64-64", epochs=steps, batch_size=n)
+    mini = base.with_model("mlp-64-64", epochs=steps * 32 / n, batch_size=32)
+    return {
+        "tree: one seed": Learner(base.with_model("tree"), shared_init=True),
+        "tree: random ties": Learner(base.with_model("tree")),
+        "tree: half the features": Learner(half),
+        "tree: random thresholds": Learner(base.with_model("extra-tree")),
+        "tree: wholly random": Learner(base.with_model(ExtraTreeRegressor(max_features=1))),
+        "network: full batch, one start": Learner(full, shared_init=True, full_batch=True),
+        "network: full batch, own starts": Learner(full, full_batch=True),
+        "network: small batches, one start": Learner(mini, shared_init=True),
+        "network: small batches, own starts": Learner(mini),
+    }
+
+
+def _plans(
+    how: Learner, sets: list[Dataset], fractions: tuple[float, ...], **setting: str
+) -> Iterator[Plan]:
+    """On each set: the deep ensemble, a deep ensemble on each fraction, and the bagged arms.
+
+    Every one takes the same steps.
+    """
+    deep = replace(DEEP, shared_init=how.shared_init)
+    subsamples = [Arm("subsample", fraction, "steps", how.shared_init) for fraction in fractions]
+    bagged = subsamples if setting["table"] == "dial" else [*subsamples, CLASSIC]
+    for number, data in enumerate(sets):
+        # Seeds that were the same on every set would hide part of the variance over sets.
+        seed = how.plan.seed if how.shared_init else 1000 * how.plan.seed + number
+        plan = replace(how.plan, data=data, seed=seed)
+        yield replace(plan, arms=(deep,), setting=setting | {"role": "deep"})
+        for fraction in fractions:
+            part = data.subset(len(plan.members_of(Arm("subsample", fraction))[0].sample().indices))
+            smaller = plan.on(part)
+            if how.full_batch:
+                smaller = _full_batch(smaller, len(part.train))
+            yield replace(smaller, arms=(deep,), setting=setting | {"role": f"smaller {fraction}"})
+        if how.full_batch:
+            plan = _full_batch(plan, len(part.train))
+        yield replace(plan, arms=tuple(bagged), setting=setting | {"role": "bagged"})
+
+
+def _full_batch(plan: Plan, batch_size: int) -> Plan:
+    """The same steps, each on this many rows."""
+    return varied(plan, {}, batch_size=batch_size).with_steps(plan.steps)
+
+
+def tables(study: Study, plans: list[Plan]) -> Rows:
+    by_learner: dict[tuple[str, str], dict[str, list[Plan]]] = {}
+    for plan in plans:
+        roles = by_learner.setdefault((plan.setting["table"], plan.setting["learner"]), {})
+        roles.setdefault(plan.setting["role"], []).append(plan)
+    rows: Rows = {}
+    for (table, learner), roles in by_learner.items():
+        first = roles["deep"][0]
+        about = {
+            "dataset": study.data.name,
+            "learner": learner,
+            "train_size": len(first.data.train),
+            "sets": len(roles["deep"]),
+            "members": first.members,
+        }
+        rows.setdefault(table, []).extend(about | row for row in _rows(roles))
+    return rows
+
+
+def _rows(roles: dict[str, list[Plan]]) -> Iterator[Row]:
+    data = roles["deep"][0].data
+    y = data.test.y
+    target = np.eye(len(data.classes))[y] if data.classes else y[:, None]  # a perfect prediction
+
+    def ensembles(role: str, arm: Arm) -> Ensembles:
+        return Ensembles.of(np.array([plan.predictions(arm) for plan in roles[role]]), target)
+
+    (deep_arm,) = roles["deep"][0].arms
+    deep = ensembles("deep", deep_arm)
+    for arm in roles["bagged"][0].arms:
+        bagged = ensembles("bagged", arm)
+        if arm == CLASSIC:
+            found = gap(deep, bagged)
+        else:
+            found = account(deep, ensembles(f"smaller {arm.fraction}", deep_arm), bagged)
+        for metric, summary in found.items():
+            yield asdict(arm) | {"metric": metric} | summary
 
 
 def squared_error(predictions: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -90,145 +226,3 @@ def gap(deep: Ensembles, bagged: Ensembles) -> dict[str, over_sets.Summary]:
         return {"gap": amount, "gap_share": amount / deep.risk(sets)}
 
     return over_sets.jackknife(statistics, len(deep.risks))
-
-
-class Design(NamedTuple):
-    examples: int  # in each training set
-    sets: int
-    members: int  # at most
-    fractions: tuple[float, ...]
-
-
-TABLES = Design(examples=256, sets=20, members=10, fractions=(0.5, 0.632, 0.8, 0.9))
-IMAGES = Design(examples=1000, sets=6, members=4, fractions=(0.632,))
-SMOKE = Design(examples=40, sets=3, members=2, fractions=(0.5, 0.632))
-
-
-class Learner(NamedTuple):
-    plan: Plan
-    shared_init: bool = False
-    full_batch: bool = False
-
-
-def plans(study: Study) -> list[Plan]:
-    design = TABLES if study.data.is_table else IMAGES
-    if study.is_smoke:
-        design = SMOKE._replace(fractions=design.fractions[:2])
-    whole = replace(study.whole, test=study.data.test.head(TEST_EXAMPLES))
-    sets = whole.disjoint(design.examples, design.sets)
-    if len(sets) < 3:
-        raise BootlibError(f"This chapter needs 3 training sets of {design.examples} examples.")
-    base = replace(study.plan(), data=sets[0], members=min(study.members, design.members))
-
-    found: list[Plan] = []
-    for name, learner in _learners(base, study.is_smoke).items():
-        found += _plans(learner, sets, design.fractions, table="variance", learner=name)
-    if study.data.is_table:
-        for name, learner in _dial(base, study.is_smoke).items():
-            found += _plans(learner, sets, (0.632,), table="dial", learner=name)
-    return found
-
-
-def _learners(base: Plan, is_smoke: bool) -> dict[str, Learner]:
-    found = {"tree": base.with_model("tree"), "extra-tree": base.with_model("extra-tree")}
-    if base.data.is_table:
-        found["ridge"] = base.with_model("ridge")
-        found["brief network"] = base.with_model("mlp-64-64", epochs=10)
-        found["long network"] = base.with_model("mlp-64-64", epochs=20 if is_smoke else 200)
-    else:
-        # Fewer images than the recipe was chosen for need more passes.
-        found["CNN"] = replace(base, recipe=replace(base.recipe, epochs=1.5 * base.recipe.epochs))
-    return {name: Learner(plan) for name, plan in found.items()}
-
-
-def _dial(base: Plan, is_smoke: bool) -> dict[str, Learner]:
-    """A tree and a network, each from no randomness of its own to much."""
-    from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
-
-    steps = 10 if is_smoke else DIAL_STEPS
-    n = len(base.data.train)
-    full = base.with_model("mlp-64-64", epochs=steps, batch_size=n)
-    mini = base.with_model("mlp-64-64", epochs=steps * 32 / n, batch_size=32)
-    return {
-        "tree: one seed": Learner(base.with_model("tree"), shared_init=True),
-        "tree: random ties": Learner(base.with_model("tree")),
-        "tree: half the features": Learner(
-            base.with_model(DecisionTreeRegressor(max_features=0.5))
-        ),
-        "tree: random thresholds": Learner(base.with_model("extra-tree")),
-        "tree: wholly random": Learner(base.with_model(ExtraTreeRegressor(max_features=1))),
-        "network: full batch, one start": Learner(full, shared_init=True, full_batch=True),
-        "network: full batch, own starts": Learner(full, full_batch=True),
-        "network: small batches, one start": Learner(mini, shared_init=True),
-        "network: small batches, own starts": Learner(mini),
-    }
-
-
-def _plans(
-    how: Learner, sets: list[Dataset], fractions: tuple[float, ...], **setting: str
-) -> Iterator[Plan]:
-    """On each set: the deep ensemble, a deep ensemble on each fraction, and the bagged arms.
-
-    Every one takes the same steps.
-    """
-    deep = replace(DEEP, shared_init=how.shared_init)
-    subsamples = [Arm("subsample", fraction, "steps", how.shared_init) for fraction in fractions]
-    bagged = subsamples if setting["table"] == "dial" else [*subsamples, CLASSIC]
-    for number, data in enumerate(sets):
-        # Seeds that were the same on every set would hide part of the variance over sets.
-        seed = how.plan.seed if how.shared_init else 1000 * how.plan.seed + number
-        plan = replace(how.plan, data=data, seed=seed)
-        yield replace(plan, arms=(deep,), setting=setting | {"role": "deep"})
-        for fraction in fractions:
-            part = data.subset(len(plan.members_of(Arm("subsample", fraction))[0].sample().indices))
-            smaller = (
-                _full_batch(plan.on(part), len(part.train)) if how.full_batch else plan.on(part)
-            )
-            yield replace(smaller, arms=(deep,), setting=setting | {"role": f"smaller {fraction}"})
-        if how.full_batch:
-            plan = _full_batch(plan, len(part.train))
-        yield replace(plan, arms=tuple(bagged), setting=setting | {"role": "bagged"})
-
-
-def _full_batch(plan: Plan, batch_size: int) -> Plan:
-    """The same steps, each on this many rows."""
-    resized = replace(plan, recipe=replace(plan.recipe, batch_size=batch_size))
-    return resized.with_steps(plan.steps)
-
-
-def tables(study: Study, plans: list[Plan]) -> Rows:
-    by_learner: dict[tuple[str, str], dict[str, list[Plan]]] = {}
-    for plan in plans:
-        roles = by_learner.setdefault((plan.setting["table"], plan.setting["learner"]), {})
-        roles.setdefault(plan.setting["role"], []).append(plan)
-    rows: Rows = {}
-    for (table, learner), roles in by_learner.items():
-        first = roles["deep"][0]
-        about = {
-            "dataset": study.data.name,
-            "learner": learner,
-            "train_size": len(first.data.train),
-            "sets": len(roles["deep"]),
-            "members": first.members,
-        }
-        rows.setdefault(table, []).extend(about | row for row in _rows(roles))
-    return rows
-
-
-def _rows(roles: dict[str, list[Plan]]) -> Iterator[Row]:
-    data = roles["deep"][0].data
-    target = truth(data.test.y, len(data.classes))
-
-    def ensembles(role: str, arm: Arm) -> Ensembles:
-        return Ensembles.of(np.array([plan.predictions(arm) for plan in roles[role]]), target)
-
-    (deep_arm,) = roles["deep"][0].arms
-    deep = ensembles("deep", deep_arm)
-    for arm in roles["bagged"][0].arms:
-        bagged = ensembles("bagged", arm)
-        if arm == CLASSIC:
-            found = gap(deep, bagged)
-        else:
-            found = account(deep, ensembles(f"smaller {arm.fraction}", deep_arm), bagged)
-        for metric, summary in found.items():
-            yield asdict(arm) | {"metric": metric} | summary

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bootlib.book import over_sets
+from bootlib.book.chapters import varied
 from bootlib.members import CLASSIC, DEEP, Arm
 from bootlib.messages import BootlibError
 from bootlib.results.tables import Row, Rows
@@ -66,9 +67,9 @@ def follow_up(study: Study, rows: Rows) -> list[Plan]:
 
 def _on_each_set(study: Study, train_size: int, noise: float, run: str) -> Iterator[Plan]:
     """The fresh run has other training rows, noise, seeds and test rows than the first."""
-    sets = (SMOKE if study.is_smoke else FULL).sets
+    design = SMOKE if study.is_smoke else FULL
+    sets, largest = design.sets, max(design.train_sizes)
     half = ("first", "fresh").index(run)
-    largest = max((SMOKE if study.is_smoke else FULL).train_sizes)
     whole = replace(study.whole, test=study.data.test[half::2])
     parts = whole.disjoint(largest, 2 * sets)
     if len(parts) < 2 * sets:
@@ -81,11 +82,7 @@ def _on_each_set(study: Study, train_size: int, noise: float, run: str) -> Itera
 
 
 def _trained_for(plan: Plan, epochs: int, role: str, weight_decay: float = 0) -> Plan:
-    return replace(
-        plan,
-        recipe=replace(plan.recipe, epochs=epochs, weight_decay=weight_decay),
-        setting={**plan.setting, "epochs": epochs, "role": role},
-    )
+    return varied(plan, {"epochs": epochs, "role": role}, epochs=epochs, weight_decay=weight_decay)
 
 
 def tables(study: Study, plans: list[Plan]) -> Rows:

@@ -1,10 +1,12 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from helpers import toy_arrays, train_here, train_plan
 
 from bootlib import Study, metrics
 from bootlib.book.chapters import out_of_bag
+from bootlib.book.chapters.out_of_bag import OutOfBag
 from bootlib.members import CLASSIC, EQUAL_STEPS
 
 
@@ -34,3 +36,24 @@ def test_out_of_bag_is_at_chance_on_memorised_random_labels():
     # Each kind of processor trains other members, and a 95% interval would miss on one in twenty.
     assert estimate["value"] == pytest.approx(0.1, abs=3.5 * estimate["se"])
     assert estimate["high"] < 0.2
+
+
+def test_only_members_that_missed_a_point_vote_on_it():
+    probs = np.array([[[1.0, 0]] * 3, [[0, 1.0]] * 3])
+    bag = OutOfBag.of(probs, np.array([[0, 2, 1], [1, 0, 1]]), np.array([0, 0, 0]))
+    np.testing.assert_array_equal(bag.mean, [[1, 0], [0, 1]])
+
+
+def test_the_adjusted_estimate_is_nearer_the_full_ensemble():
+    rng, labels = np.random.default_rng(0), np.zeros(20_000, int)
+    probs = metrics.softmax(
+        rng.normal(size=(20_000, 4))
+        + np.array([2, 0, 0, 0])
+        + 1.5 * rng.normal(size=(10, 20_000, 4))
+    )
+    bag, truth = (
+        OutOfBag.of(probs, rng.poisson(size=(10, 20_000)), labels),
+        metrics.accuracy(probs.mean(0), labels),
+    )
+    raw, adjusted = (bag.accuracy_terms(adjusted).mean() for adjusted in (False, True))
+    assert abs(adjusted - truth) < abs(raw - truth) / 2
