@@ -1,4 +1,4 @@
-"""Arms beside the deep ensemble, from finished tables: their gains, and how long they trained."""
+"""Arms beside the deep ensemble, from finished tables: gains, training, and both as text."""
 
 from collections.abc import Sequence
 

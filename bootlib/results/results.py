@@ -278,7 +278,7 @@ def folders(dataset: str, table: str, scale: str | None = None) -> list[Path]:
     return [path for path in held if path.parent.name != "smoke"] or held
 
 
-def find(dataset: str, scale: str | None = None, table: str = "ensembles") -> Results | None:
-    """The data set's results that hold this table, at the given scale or else the largest."""
-    held = folders(dataset, table, scale)
+def find(dataset: str, scale: str | None = None) -> Results | None:
+    """The data set's replication, at the given scale or else the largest."""
+    held = folders(dataset, "ensembles", scale)
     return Results.load(held[0]) if held else None

@@ -43,7 +43,7 @@ MEANINGS = {
 def effect(row: Any, signed: bool = True) -> str:
     """A row's value and interval. Accuracies are in points, or in percent if they are levels."""
     value, low, high = row.value, row.low, row.high
-    if row.metric.startswith(("accuracy", "error", "bias")):
+    if row.metric == "accuracy":
         value, low, high = 100 * value, 100 * low, 100 * high
         digits = 2
         unit = " points" if signed else "%"
@@ -79,13 +79,11 @@ def number(value: float, digits: int, signed: bool = False) -> str:
     return f"{value:{sign}z,.{digits}f}".replace("-", "−")
 
 
-def direction(row: Any, up: str = "higher", down: str = "lower", neither: str = UNRESOLVED) -> str:
+def direction(row: Any) -> str:
     """The side of zero that the row's whole interval is on."""
     if row.low > 0:
-        return up
-    if row.high < 0:
-        return down
-    return neither
+        return "higher"
+    return "lower" if row.high < 0 else UNRESOLVED
 
 
 def fraction_name(fraction: float) -> str:

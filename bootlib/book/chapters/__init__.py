@@ -11,7 +11,7 @@ follow_up(study, rows)    optional: plans that depend on those rows; `tables` th
 
 import importlib
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
@@ -22,6 +22,7 @@ from bootlib import inputs
 from bootlib.messages import BootlibError, warn
 from bootlib.results import manifests
 from bootlib.results.results import Results
+from bootlib.results.tables import Rows
 from bootlib.study import doubts
 from bootlib.study.plan import Plan
 from bootlib.study.study import Study
@@ -54,6 +55,15 @@ def varied(plan: Plan, setting: Mapping[str, Any], **recipe: Any) -> Plan:
     return replace(plan, recipe=replace(plan.recipe, **recipe), setting={**plan.setting, **setting})
 
 
+def _stages(study: Study, chapter: ModuleType) -> Iterator[list[Plan]]:
+    """Its plans and then any follow-up, which can be asked for only once those are trained."""
+    first = chapter.plans(study)
+    yield first
+    later = hasattr(chapter, "follow_up") and chapter.follow_up(study, chapter.tables(study, first))
+    if later:
+        yield later
+
+
 def plans(study: Study, name: str) -> list[Plan]:
     """All that can be planned now. A follow-up is known only once the rest is trained."""
     name = inputs.choice("chapter", name, CHOICES)
@@ -76,12 +86,7 @@ def train(study: Study, name: str) -> int:
     name = inputs.choice("chapter", name, CHOICES)
     if name == "paper":
         return study.train()
-    chapter = _for(study, name)
-    first = chapter.plans(study)
-    trained = study.train_plans(first)
-    if hasattr(chapter, "follow_up"):
-        trained += study.train_plans(chapter.follow_up(study, chapter.tables(study, first)))
-    return trained
+    return sum(map(study.train_plans, _stages(study, _for(study, name))))
 
 
 def results(study: Study, name: str, train: bool = False) -> Results:
@@ -92,18 +97,15 @@ def results(study: Study, name: str, train: bool = False) -> Results:
     inputs.count("members", study.members, least=3)
     chapter = _for(study, name)
 
+    rows: Rows = {}
+    records = []
     with study.naming_the_command(name):
-        planned = chapter.plans(study)
-        if train:
-            study.train_plans(planned)
-        rows = chapter.tables(study, planned)
-        if hasattr(chapter, "follow_up") and (later := chapter.follow_up(study, rows)):
+        for stage in _stages(study, chapter):
             if train:
-                study.train_plans(later)
-            for table, more in chapter.tables(study, later).items():
+                study.train_plans(stage)
+            for table, more in chapter.tables(study, stage).items():
                 rows.setdefault(table, []).extend(more)
-            planned += later
-        records = [record for plan in planned for record in plan.records()]
+            records += [record for plan in stage for record in plan.records()]
 
     for warning in doubts.about_precision(records):
         warn(warning)
