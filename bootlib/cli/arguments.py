@@ -158,7 +158,7 @@ def _add_arm(sub: ArgumentParser, budget: str) -> None:
     schemes = ", ".join(sampling.SCHEMES)
     sub.add_argument("--scheme", default="bootstrap", help=f"{schemes} (default: bootstrap)")
     sub.add_argument("--fraction", default="0.632", help="of unique points (default: 0.632)")
-    sub.add_argument("--budget", help=f"epochs or steps (default: {budget})")
+    sub.add_argument("--budget", help=f"epochs or steps (a network's default: {budget})")
     sub.set_defaults(usual_budget=budget)
 
 

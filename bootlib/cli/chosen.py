@@ -22,7 +22,8 @@ def is_chapter(args: Namespace) -> bool:
 
 
 def arm(args: Namespace, of: Study) -> Arm:
-    found = Arm(args.scheme, args.fraction, args.budget or args.usual_budget)
+    usual = args.usual_budget if of.recipe.has_steps else "steps"  # as an estimator's arms have it
+    found = Arm(args.scheme, args.fraction, args.budget or usual)
     if not args.budget:
         _say_the_budget([found], of)
     return found

@@ -8,6 +8,7 @@ from helpers import SMOKE, houses, run, trained_here
 from sklearn.metrics import accuracy_score, log_loss
 
 from bootlib import Arm, Results, claims, cli
+from bootlib.study import launch, worker
 
 
 @pytest.mark.slow
@@ -144,6 +145,22 @@ def test_a_budget_that_is_left_open_is_named(verb, meant, tmp_path, monkeypatch,
     for flags, is_said in (("0.7", True), (f"0.7 --budget {meant}", False), ("0.632", False)):
         assert cli.main([*words, "--fraction", *flags.split()]) == 0
         assert (f"this means equal {meant}" in capsys.readouterr().err) == is_said
+
+
+def test_export_finds_the_estimators_that_train_trained(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(launch, "run", work_here)
+    houses().to_csv("houses.csv", index=False)
+    words = ["--dataset", "houses.csv", "--target", "price", "--scale", "smoke", "--model", "tree"]
+    assert cli.main(["train", *words, "--fraction", "0.7"]) == 0
+    assert cli.main(["export", *words, "--fraction", "0.7", "--out", "out"]) == 0
+    (folder,) = tmp_path.glob("out/smoke/*")
+    assert Results.load(folder).arms == [Arm("bootstrap", 0.7, "steps")]
+
+
+def work_here(jobs, hardware):
+    worker.work(jobs, hardware, lambda event: None)
+    return sum(len(job.members) for job in jobs)
 
 
 def test_time_is_minutes_or_a_column_on_study():
