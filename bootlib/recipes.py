@@ -13,6 +13,11 @@ SCALES = ("smoke", "laptop", "full", "converged", "gpu", "paper")  # smallest fi
 PRECISIONS = ("fp32", "bf16")
 OPTIMIZERS = ("sgd", "adam", "adamw", "muon")
 SCHEDULES = ("triangle", "constant", "stairs", "cosine")
+CHOICES = {
+    "optimizer": (*OPTIMIZERS, "none"),
+    "schedule": SCHEDULES,
+    "precision": (*PRECISIONS, "auto"),
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,8 @@ class Recipe:
         for name in ("epochs", "lr", "weight_decay"):  # 1 and 1.0 must hash alike
             if not isinstance(getattr(self, name), Fraction):
                 object.__setattr__(self, name, float(getattr(self, name)))
+        for name, known in CHOICES.items():  # or a misspelt one would train as the default does
+            object.__setattr__(self, name, inputs.choice(name, getattr(self, name), known))
 
     @property
     def has_steps(self) -> bool:
@@ -174,7 +181,3 @@ READERS: dict[str, Callable[[str, Any], Any]] = {
     "variance": inputs.flag,
     "precision": partial(inputs.choice, options=PRECISIONS),
 }
-
-
-def read_overrides(**given: Any) -> dict[str, Any]:
-    return {name: READERS[name](name, value) for name, value in given.items() if value is not None}

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bootlib import devices, heads, models, randomness
+from bootlib import devices, heads, inputs, models, randomness
 from bootlib.devices import Backend, put
 from bootlib.feed import Feed, ImageFeed, Pixels
 from bootlib.heads import Head
@@ -48,9 +48,13 @@ def train(member: Member, images: np.ndarray, labels: np.ndarray, device: str = 
     [0, 1, 0, 1]
     """
     _check(images)
-    if not len(images) == len(labels) == member.n:
+    labels = inputs.array(labels)
+    if len(images) != member.n or labels.shape != (member.n,):
         raise BootlibError(f"{member} needs {member.n:,} images, and a label for each.")
-    backend = Backend(member.recipe, device)
+    if labels.dtype.kind not in "biu" or labels.min() < 0 or labels.max() < 1:
+        raise BootlibError("labels must be integers from 0, of two classes or more.")
+    # No cuda:1, since a graph records only the current card's work.
+    backend = Backend(member.recipe, inputs.choice("device", device, ("cpu", "cuda")))
     feed = ImageFeed(images, member.recipe, backend.device)
     head = Head(labels, classes=int(labels.max()) + 1)
     trainer = Trainer(images, labels, feed, head, backend)
@@ -117,10 +121,10 @@ class Trainer:
         batch_size, device = member.recipe.batch_size, self.backend.device
         augment = np.random.default_rng(member.stream("augment"))
         for drawn in member.passes(batch_size):
-            inputs = self.feed.batches(drawn.indices, batch_size, augment)
+            examples = self.feed.batches(drawn.indices, batch_size, augment)
             targets = put(self.y[drawn.indices], device).split(batch_size)
             weights = put(drawn.weights.astype(np.float32), device).split(batch_size)
-            yield from map(Batch, inputs, targets, weights)
+            yield from map(Batch, examples, targets, weights)
 
 
 class Run:

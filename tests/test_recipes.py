@@ -1,6 +1,6 @@
 import pytest
 
-from bootlib import recipes
+from bootlib import BootlibError, recipes
 
 
 def test_the_paper_schedule():
@@ -23,3 +23,9 @@ def test_the_paper_schedule():
         2,
         True,
     )
+
+
+@pytest.mark.parametrize("name", ["optimizer", "schedule", "precision"])
+def test_a_misspelt_setting_is_refused(name):
+    with pytest.raises(BootlibError, match=f"Unknown {name}"):
+        recipes.Recipe("lenet", 1, 0.1, 32, **{name: "adma"})

@@ -167,3 +167,8 @@ def test_the_plain_function_refuses_other_images_than_the_members():
         train(member, x / 255, y)
     with pytest.raises(BootlibError, match="needs 60 images"):
         train(member, x[1:], y[1:])
+    for labels in (y + 0.5, np.where(y == 0, -100, y), y * 0):  # torch would skip a -100
+        with pytest.raises(BootlibError, match="labels must be integers from 0"):
+            train(member, x, labels)
+    with pytest.raises(BootlibError, match="Unknown device"):
+        train(member, x, y, "cuda:1")

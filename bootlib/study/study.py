@@ -25,6 +25,18 @@ from bootlib.study.plan import NotTrained, Plan
 from bootlib.study.store import Store
 
 WITHOUT_REPLACEMENT = ("cifar10", "cifar100", "fashion_sample")  # for the paper's figure 6
+TABLE_OPTIONS = (
+    "target",
+    "test",
+    "group",
+    "drop",
+    "categorical",
+    "decimal",
+    "encoding",
+    "separator",
+    "date_format",
+    "time",
+)
 
 
 class Study:
@@ -156,6 +168,7 @@ class Study:
         folds: int | None = None,
         backbone: str | None = None,
     ) -> None:
+        named = {name: value for name, value in locals().items() if value is not None}
         if (device, workers, threads) != ("auto", None, 1):
             self.hardware = hardware.choose(device, workers, threads)
         if scale is None:
@@ -169,34 +182,10 @@ class Study:
         if task is not None:
             task = inputs.choice("task", task, targets.TASKS)
         self.folds = None if folds is None else inputs.count("folds", folds, least=2)
-        table: dict[str, Any] = {
-            "target": target,
-            "test": test,
-            "group": group,
-            "drop": drop,
-            "categorical": categorical,
-            "decimal": decimal,
-            "encoding": encoding,
-            "separator": separator,
-            "date_format": date_format,
-            "time": time,
+        table = {name: named[name] for name in TABLE_OPTIONS if np.size(named.get(name, ()))}
+        overrides = {
+            name: read(name, named[name]) for name, read in recipes.READERS.items() if name in named
         }
-        table = {
-            name: value for name, value in table.items() if value is not None and np.size(value)
-        }
-        overrides = recipes.read_overrides(
-            epochs=epochs,
-            lr=lr,
-            batch_size=batch_size,
-            train_size=train_size,
-            flip=flip,
-            shift=shift,
-            precision=precision,
-            optimizer=optimizer,
-            weight_decay=weight_decay,
-            schedule=schedule,
-            variance=variance,
-        )
         self.store = Store(store)
         self._path = str(dataset) if isinstance(dataset, str | Path) else None
         self._given_store = store
@@ -216,17 +205,16 @@ class Study:
         parts = [part.subset(train_size, usual.test_size, validation) for part in parts]
         if backbone:
             folder = self.store.root / "embeddings"
-            parts = list(
-                map(given.backbone(str(backbone).strip(), folder, self.hardware.device), parts)
-            )
+            embedded = given.backbone(str(backbone).strip(), folder, self.hardware.device)
+            parts = [embedded(part) for part in parts]
         self.data = pooling.data(parts)
         settled, recipe = (chosen or given.model(usual.model)).settle(parts[0], usual, overrides)
         self.model, self.recipe = settled.keyed(parts[0], recipe)
         first = Plan(parts[0], self.recipe, self.model, (), self.members, self.seed, self.store)
         self._plans = [replace(first, data=part) for part in parts]  # as yet without arms
 
-        is_path = isinstance(dataset, str | Path) and self.whole.name not in catalogue.KNOWN
-        self.source = str(dataset) if is_path else self.whole.name
+        is_known = self.whole.name in catalogue.KNOWN
+        self.source = self._path if self._path and not is_known else self.whole.name
         unusual = {
             "members": self.members if self.members != usual_members else None,
             "seed": self.seed,
@@ -238,8 +226,7 @@ class Study:
             "model": chosen and chosen.name,
         }
         # What a command must add to the data set and the scale to mean this study.
-        self.options = {name: value for name, value in unusual.items() if value}
-        self.options |= table | overrides
+        self.options = {name: value for name, value in unusual.items() if value} | table | overrides
 
     @cached_property
     def hardware(self) -> hardware.Hardware:
@@ -471,9 +458,8 @@ class Study:
         plan = self.plan(arm)
         if plan.missing():
             self.train(arm)
-        return Ensemble(
-            plan.data.reader(), plan.revived(arm, self.hardware.device), plan.data.classes
-        )
+        trained = plan.revived(arm, self.hardware.device)
+        return Ensemble(plan.data.reader(), trained, plan.data.classes)
 
     def finished_arms(self) -> list[Arm]:
         return [arm for arm in self.arms() if self.is_trained(arm)]
@@ -549,7 +535,7 @@ class Study:
         yield from self.model.doubts
         yield from pooling.doubts([plan.data for plan in self._plans])
         if not self.is_smoke:
-            yield from doubts.about_steps(self._plans[0].members_of(DEEP)[0].steps)
+            yield from doubts.about_steps(self._plans[0].member(DEEP, 0).steps)
 
     def _doubts_about_members(self, plan: Plan) -> Iterator[str]:
         yield from doubts.about_precision(plan.records(), self.recipe.precision)
