@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bootlib import bf16
 from bootlib.recipes import Recipe
 
 WARM_UP = 3  # plain calls, in which cuDNN picks its kernels and the optimiser makes its buffers
@@ -29,25 +30,24 @@ class Backend:
     @contextmanager
     def settings(self) -> Iterator[None]:
         """Of torch's backends, for one step."""
-        precision = full_precision if self.dtype == torch.float32 else nullcontext
-        with fastest_convolutions(), precision():
+        cudnn = torch.backends.cudnn
+        with ExitStack() as afterwards:
+            afterwards.callback(setattr, cudnn, "benchmark", cudnn.benchmark)
+            cudnn.benchmark = True  # it times its algorithms once for each shape
+            if self.dtype == torch.float32:
+                afterwards.enter_context(full_precision())
             yield
 
     @contextmanager
     def autocast(self) -> Iterator[None]:
         is_mixed = self.dtype != torch.float32 and not self.imitates_bf16
-        with (
-            torch.autocast("cuda" if self.on_gpu else "cpu", self.dtype, is_mixed),
-            self._kernels(),
-        ):
+        kernels: AbstractContextManager[Any] = nullcontext()
+        if self.imitates_bf16:
+            kernels = bf16.Imitation()
+        elif self.takes_shortcuts and not self.on_gpu:  # cuDNN has algorithms of its own
+            kernels = bf16.Shortcuts()
+        with torch.autocast("cuda" if self.on_gpu else "cpu", self.dtype, is_mixed), kernels:
             yield
-
-    def _kernels(self) -> AbstractContextManager[Any]:
-        if self.on_gpu or not (self.imitates_bf16 or self.takes_shortcuts):
-            return nullcontext()
-        from bootlib import bf16
-
-        return bf16.Imitation() if self.imitates_bf16 else bf16.Shortcuts()
 
 
 def _dtype(precision: str, on_gpu: bool) -> torch.dtype:
@@ -96,17 +96,6 @@ def full_precision() -> Iterator[None]:
         for operation in operations:
             operation.fp32_precision = "ieee"
         yield
-
-
-@contextmanager
-def fastest_convolutions() -> Iterator[None]:
-    """cuDNN times its algorithms once for each shape."""
-    before = torch.backends.cudnn.benchmark
-    torch.backends.cudnn.benchmark = True
-    try:
-        yield
-    finally:
-        torch.backends.cudnn.benchmark = before
 
 
 class Replayed:

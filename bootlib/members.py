@@ -19,7 +19,7 @@ TRAINER_VERSION = 1  # raise it with any change to training that moves a result 
 BUDGETS = ("epochs", "steps")
 FRACTIONS = (CLASSIC_FRACTION, 0.7, 0.8, 0.9, 0.99)
 STREAMS = ("sample", "init", "order", "augment")
-LEFT_OUT_OF_KEYS = {"shared_init": False, "model_fingerprint": ""}  # at these values
+LEFT_OUT_OF_KEYS = (("shared_init", False), ("model_fingerprint", ""))  # at these values
 
 
 @dataclass(frozen=True, init=False)
@@ -225,8 +225,5 @@ class Member:
 
 
 def _digest(values: dict[str, Any]) -> str:
-    kept = dict(values)
-    for name, neutral in LEFT_OUT_OF_KEYS.items():
-        if name in kept and kept[name] == neutral:
-            del kept[name]
+    kept = {name: value for name, value in values.items() if (name, value) not in LEFT_OUT_OF_KEYS}
     return hashlib.sha256(json.dumps(kept, sort_keys=True).encode()).hexdigest()

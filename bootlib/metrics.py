@@ -1,8 +1,7 @@
 """Accuracy, proper scores and calibration."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -152,12 +151,19 @@ def calibration_error(
         )
     probs, labels = check(probs, labels)
     power = {"l1": 1, "l2": 2}[norm]
+    classes = np.arange(probs.shape[1])
+    misses = (labels[:, None] == classes) - probs
+    is_scored = probs > (threshold or -1.0)  # exact zeros are kept without a threshold
+    if max_prob:
+        is_scored &= probs.argmax(1)[:, None] == classes
     errors = []
-    for group in _groups(probs, labels, max_prob, class_conditional, threshold):
-        bin_of = bin_numbers(group.probs, bins, binning)
-        counts = np.bincount(bin_of)
-        gaps = np.bincount(bin_of, group.hits - group.probs) / counts.clip(1)
-        errors.append(counts @ np.abs(gaps) ** power / len(group.probs))
+    for group in classes if class_conditional else [slice(None)]:
+        kept = is_scored[:, group]
+        if kept.any():
+            bin_of = bin_numbers(probs[:, group][kept], bins, binning)
+            counts = np.bincount(bin_of)
+            gaps = np.bincount(bin_of, misses[:, group][kept]) / counts.clip(1)
+            errors.append(counts @ np.abs(gaps) ** power / len(bin_of))
     if not errors:
         raise ValueError(f"No probability is above the threshold {threshold}. Lower it.")
     return float(np.mean(errors) ** (1 / power))
@@ -202,6 +208,17 @@ def reliability_curve(
         "confidence": np.bincount(bin_of, confidence, bins) / divisor,
         "accuracy": np.bincount(bin_of, accuracy_terms(probs, labels), bins) / divisor,
     }
+
+
+def bin_numbers(probs: np.ndarray, bins: int, binning: str) -> np.ndarray:
+    """Bins are closed on the left, and a probability of 1 is in the last."""
+    if binning == "even":
+        return np.minimum((probs * bins).astype(np.intp), bins - 1)
+    positions = np.round(np.arange(1, bins) * len(probs) / bins).astype(int)
+    edges = np.sort(probs)[positions.clip(max=len(probs) - 1)]
+    if bins > BINS:
+        return np.searchsorted(edges, probs, side="right")
+    return (edges[:, None] <= probs).sum(0, np.uint8).astype(np.intp)  # four times as quick
 
 
 def check(probs: ArrayLike, labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -397,48 +414,3 @@ def _auc_if_defined(
 
 def _probability_of(classes: np.ndarray, probs: np.ndarray) -> np.ndarray:
     return probs[np.arange(len(classes)), classes]
-
-
-class _Group(NamedTuple):
-    """Probabilities that are binned together."""
-
-    probs: np.ndarray
-    hits: np.ndarray  # whether a probability's class is the label
-
-
-def _groups(
-    probs: np.ndarray, labels: np.ndarray, max_prob: bool, class_conditional: bool, threshold: float
-) -> Iterator[_Group]:
-    """Every group that is not empty."""
-    floor = threshold or -1.0  # exact zeros are kept without a threshold
-    if max_prob:
-        top = probs.argmax(1)
-        confidence = _probability_of(top, probs)
-        kept = confidence > floor
-        masks = [kept]
-        if class_conditional:
-            masks = [kept & (top == predicted) for predicted in np.unique(top[kept])]
-        for rows in map(np.flatnonzero, masks):
-            if len(rows):
-                yield _Group(confidence[rows], top[rows] == labels[rows])
-    elif class_conditional:
-        for label, column in enumerate(np.ascontiguousarray(probs.T)):
-            above = np.flatnonzero(column > floor) if threshold else slice(None)
-            values = column[above]
-            if len(values):
-                yield _Group(values, labels[above] == label)
-    else:
-        rows, classes = np.nonzero(probs > floor)
-        if len(rows):
-            yield _Group(probs[rows, classes], classes == labels[rows])
-
-
-def bin_numbers(probs: np.ndarray, bins: int, binning: str) -> np.ndarray:
-    """Bins are closed on the left, and a probability of 1 is in the last."""
-    if binning == "even":
-        return np.minimum((probs * bins).astype(np.intp), bins - 1)
-    positions = np.round(np.arange(1, bins) * len(probs) / bins).astype(int)
-    edges = np.sort(probs)[positions.clip(max=len(probs) - 1)]
-    if bins > BINS:
-        return np.searchsorted(edges, probs, side="right")
-    return (edges[:, None] <= probs).sum(0, np.uint8).astype(np.intp)  # four times as quick

@@ -60,6 +60,41 @@ class Sample:
 Draw = Callable[[int, float, np.random.Generator], Sample]  # from n, the fraction and a generator
 
 
+def full(n: int, fraction: float, rng: np.random.Generator) -> Sample:
+    """The deep ensemble's: every point once."""
+    return _unweighted(np.arange(n))
+
+
+def bootstrap(n: int, fraction: float, rng: np.random.Generator) -> Sample:
+    """With replacement: n draws, or as many as make this share of the points unique."""
+    if fraction == CLASSIC_FRACTION:
+        return _unweighted(rng.integers(n, size=n))
+    return _unweighted(_draw_until_unique(n, _unique_points(n, fraction), rng))
+
+
+def subsample(n: int, fraction: float, rng: np.random.Generator) -> Sample:
+    return _unweighted(rng.permutation(n)[: _unique_points(n, fraction)])
+
+
+def bayesian(n: int, fraction: float, rng: np.random.Generator) -> Sample:
+    return Sample(np.arange(n), n * rng.dirichlet(np.ones(n)))
+
+
+@dataclass(frozen=True)
+class Scheme:
+    title: str
+    draw: Draw
+    has_fraction: bool = True
+
+
+SCHEMES = {
+    "full": Scheme("deep ensemble", full, has_fraction=False),
+    "bootstrap": Scheme("bootstrap", bootstrap),
+    "subsample": Scheme("subsample", subsample),
+    "bayesian": Scheme("Bayesian bootstrap", bayesian, has_fraction=False),
+}
+
+
 def draw(n: int, scheme: str | Draw, fraction: float, seed: int) -> Sample:
     """Draw one member's sample.
 
@@ -96,6 +131,58 @@ def draw(n: int, scheme: str | Draw, fraction: float, seed: int) -> Sample:
             f"{name} only names a scheme. To train it, give Arm the function itself."
         )
     return SCHEMES[name].draw(n, fraction, np.random.default_rng(seed))
+
+
+def canonical(scheme: object, fraction: object) -> tuple[str, float]:
+    """The one spelling of a scheme and a fraction that mean the same sample."""
+    if is_own(scheme):
+        return _own_name(scheme), inputs.fraction(fraction)
+    name = inputs.choice("scheme", scheme, SCHEMES)
+    share = inputs.fraction(fraction)
+    if not SCHEMES[name].has_fraction:
+        return name, 1.0
+    if share == 1:
+        return "full", 1.0
+    if name == "bootstrap" and share == 0.6321:  # as the paper's figures write it
+        return name, CLASSIC_FRACTION
+    return name, share
+
+
+def by_group(sample: Sample, groups: np.ndarray) -> Sample:
+    """From a sample of groups to one of rows. `groups` numbers each row's group, from 0."""
+    in_groups, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
+    drawn_sizes = sizes[sample.indices]
+    # How far each drawn group's rows lie, in `in_groups`, from their places in the sample.
+    shifts = sizes.cumsum()[sample.indices] - drawn_sizes.cumsum()
+    places = np.arange(drawn_sizes.sum()) + shifts.repeat(drawn_sizes)
+    return Sample(in_groups[places], sample.weights.repeat(drawn_sizes))
+
+
+def _unweighted(indices: np.ndarray) -> Sample:
+    return Sample(indices, np.broadcast_to(1.0, indices.shape))
+
+
+def _unique_points(n: int, fraction: float) -> int:
+    return math.ceil(Fraction(str(fraction)) * n)  # in floats, 0.07 * 100 is above 7
+
+
+def _draw_until_unique(n: int, unique: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw in chunks, for speed, and cut the last chunk at the very draw that is enough."""
+    seen = np.zeros(n, bool)
+    chunks: list[np.ndarray] = []
+    while True:
+        still_needed = unique - np.count_nonzero(seen)
+        chunk = rng.integers(n, size=n // 8 + 1)
+        new_at = np.flatnonzero(~seen[chunk])
+        seen[chunk[new_at]] = True
+        if np.count_nonzero(seen) >= unique:
+            _, firsts = np.unique(chunk[new_at], return_index=True)
+            last_draw = np.sort(new_at[firsts])[still_needed - 1]
+            return np.concatenate([*chunks, chunk[: last_draw + 1]])
+        chunks.append(chunk)
+
+
+# The rest is for a user's own scheme.
 
 
 def is_own(scheme: object) -> bool:
@@ -139,85 +226,3 @@ def _checked(sample: object, n: int) -> Sample:
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
         raise BootlibError("Its weights must be finite, not negative, and not all 0.")
     return Sample(indices.astype(np.int64), weights)
-
-
-def by_group(sample: Sample, groups: np.ndarray) -> Sample:
-    """From a sample of groups to one of rows. `groups` numbers each row's group, from 0."""
-    in_groups, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
-    drawn_sizes = sizes[sample.indices]
-    # How far each drawn group's rows lie, in `in_groups`, from their places in the sample.
-    shifts = sizes.cumsum()[sample.indices] - drawn_sizes.cumsum()
-    places = np.arange(drawn_sizes.sum()) + shifts.repeat(drawn_sizes)
-    return Sample(in_groups[places], sample.weights.repeat(drawn_sizes))
-
-
-def canonical(scheme: object, fraction: object) -> tuple[str, float]:
-    """The one spelling of a scheme and a fraction that mean the same sample."""
-    if is_own(scheme):
-        return _own_name(scheme), inputs.fraction(fraction)
-    name = inputs.choice("scheme", scheme, SCHEMES)
-    share = inputs.fraction(fraction)
-    if not SCHEMES[name].has_fraction:
-        return name, 1.0
-    if share == 1:
-        return "full", 1.0
-    if name == "bootstrap" and share == 0.6321:  # as the paper's figures write it
-        return name, CLASSIC_FRACTION
-    return name, share
-
-
-def full(n: int, fraction: float, rng: np.random.Generator) -> Sample:
-    return _unweighted(np.arange(n))
-
-
-def bootstrap(n: int, fraction: float, rng: np.random.Generator) -> Sample:
-    if fraction == CLASSIC_FRACTION:
-        return _unweighted(rng.integers(n, size=n))
-    return _unweighted(_draw_until_unique(n, _unique_points(n, fraction), rng))
-
-
-def subsample(n: int, fraction: float, rng: np.random.Generator) -> Sample:
-    return _unweighted(rng.permutation(n)[: _unique_points(n, fraction)])
-
-
-def bayesian(n: int, fraction: float, rng: np.random.Generator) -> Sample:
-    return Sample(np.arange(n), n * rng.dirichlet(np.ones(n)))
-
-
-@dataclass(frozen=True)
-class Scheme:
-    title: str
-    draw: Draw
-    has_fraction: bool = True
-
-
-SCHEMES = {
-    "full": Scheme("deep ensemble", full, has_fraction=False),
-    "bootstrap": Scheme("bootstrap", bootstrap),
-    "subsample": Scheme("subsample", subsample),
-    "bayesian": Scheme("Bayesian bootstrap", bayesian, has_fraction=False),
-}
-
-
-def _unweighted(indices: np.ndarray) -> Sample:
-    return Sample(indices, np.broadcast_to(1.0, indices.shape))
-
-
-def _unique_points(n: int, fraction: float) -> int:
-    return math.ceil(Fraction(str(fraction)) * n)  # in floats, 0.07 * 100 is above 7
-
-
-def _draw_until_unique(n: int, unique: int, rng: np.random.Generator) -> np.ndarray:
-    """Draw in chunks, for speed, and cut the last chunk at the very draw that is enough."""
-    seen = np.zeros(n, bool)
-    chunks: list[np.ndarray] = []
-    while True:
-        still_needed = unique - np.count_nonzero(seen)
-        chunk = rng.integers(n, size=n // 8 + 1)
-        new_at = np.flatnonzero(~seen[chunk])
-        seen[chunk[new_at]] = True
-        if np.count_nonzero(seen) >= unique:
-            _, firsts = np.unique(chunk[new_at], return_index=True)
-            last_draw = np.sort(new_at[firsts])[still_needed - 1]
-            return np.concatenate([*chunks, chunk[: last_draw + 1]])
-        chunks.append(chunk)

@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 from argparse import Namespace
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -81,11 +81,10 @@ def status(args: Namespace) -> None:
     print(study.describe())
     plans = chosen.plans(args, study)
     exported = chosen.exported(args, study, plans)
-    states: dict[str, Counter[str]] = {}
+    states: dict[str, Counter[str]] = defaultdict(Counter)
     for number, plan in enumerate(plans, start=1):
         for arm in plan.arms:
-            name = chosen.name(plan, arm, fold=number if study.folds else None)
-            own = states.setdefault(name, Counter())
+            own = states[chosen.name(plan, arm, fold=number if study.folds else None)]
             for member in plan.members_of(arm):
                 state = "exported" if arm in exported else plan.store.state(member.key)
                 if state not in DONE and member.key in queued:

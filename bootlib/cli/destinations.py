@@ -48,20 +48,16 @@ def prepare(out: Path) -> None:
 def write(table: pd.DataFrame, out: Path) -> str:
     """In the format that the name says, or else as CSV. Returns the format."""
     with files.replacing(out) as draft:
-        return _write(table, draft)
-
-
-def _write(table: pd.DataFrame, out: Path) -> str:
-    if out.suffix.lower() in PARQUET_SUFFIXES:
-        out.write_bytes(table.to_parquet(index=False))  # Arrow takes only UTF-8 paths
-        return "Parquet"
-    if out.suffix.lower() == ".xlsx":
-        out.write_bytes(_workbook(table))
-        return "a workbook"
-    is_tabbed = ".tsv" in out.name.lower()
-    separator = "\t" if is_tabbed else ","
-    table.map(_as_text).to_csv(out, sep=separator, index=False, lineterminator="\n")
-    return "TSV" if is_tabbed else "CSV"
+        if out.suffix.lower() in PARQUET_SUFFIXES:
+            draft.write_bytes(table.to_parquet(index=False))  # Arrow takes only UTF-8 paths
+            return "Parquet"
+        if out.suffix.lower() == ".xlsx":
+            draft.write_bytes(_workbook(table))
+            return "a workbook"
+        is_tabbed = ".tsv" in out.name.lower()
+        separator = "\t" if is_tabbed else ","
+        table.map(_as_text).to_csv(draft, sep=separator, index=False, lineterminator="\n")
+        return "TSV" if is_tabbed else "CSV"
 
 
 def _workbook(table: pd.DataFrame) -> bytes:

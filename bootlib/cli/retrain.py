@@ -9,10 +9,8 @@ import pandas as pd
 from bootlib import metrics
 from bootlib.members import Arm, Member
 from bootlib.messages import BootlibError, counted, duration
-from bootlib.metrics import SCORES
 from bootlib.results.results import ARM_COLUMNS, Results
 from bootlib.study import cost, launch
-from bootlib.study.hardware import Hardware
 from bootlib.study.plan import Job, Plan
 from bootlib.study.study import Study
 
@@ -53,23 +51,19 @@ def check(
         plan = study.plan(*shipped.arms)
         chosen = [plan.members_of(arm)[index] for arm, index in _choose(shipped)[:count]]
         job = Job(plan, chosen)
-        if tell_cost:
-            print(_cost(job, study.hardware), flush=True)
+        if tell_cost:  # timed here, since the shipped members may be from a far quicker machine
+            time = duration(cost.seconds([job], study.hardware) or 0)
+            print(
+                f"Retraining {counted(len(chosen), 'member')} will take about {time} on "
+                f"{study.hardware}. For less, lower --count or give a smaller --scale.",
+                flush=True,
+            )
         plan.store.prepare()
         launch.run([job], study.hardware)
         rows = [row for member in chosen for row in _compare(shipped, plan, member)]
     checks = pd.DataFrame([*rows, *_consistency(shipped)])
     distance = (checks.shipped - checks.found).abs()
     return checks.assign(agrees=distance <= checks.tolerance + ROUNDING)
-
-
-def _cost(job: Job, hardware: Hardware) -> str:
-    """Timed here, since the shipped members may have been trained on a far quicker machine."""
-    seconds = cost.seconds([job], hardware) or 0
-    return (
-        f"Retraining {counted(len(job.members), 'member')} will take about {duration(seconds)} on "
-        f"{hardware}. For less, lower --count or give a smaller --scale."
-    )
 
 
 def _choose(shipped: Results) -> list[tuple[Arm, int]]:
@@ -91,7 +85,7 @@ def _compare(shipped: Results, plan: Plan, member: Member) -> Iterator[Check]:
     yield Check(str(member), "steps", row.steps, stored.record["steps"])
     others = table.drop(member.index)  # or a doctored row would widen its own tolerance
     terms = metrics.main_terms(stored.predictions("test"), plan.data.test.y)
-    for name in SCORES:
+    for name in metrics.SCORES:
         tolerance = DEVIATIONS * others[name].std()
         yield Check(str(member), name, row[name], terms[name].mean(), tolerance)
 
@@ -100,7 +94,7 @@ def _consistency(shipped: Results) -> Iterator[Check]:
     """The largest gaps between the three tables, which say some things twice."""
     levels = shipped["ensembles"]
 
-    members = shipped["members"].melt(ARM_COLUMNS, list(SCORES), var_name="metric")
+    members = shipped["members"].melt(ARM_COLUMNS, list(metrics.SCORES), var_name="metric")
     means = members.groupby([*ARM_COLUMNS, "metric"]).value.mean()
     singles = levels[levels["size"] == 1].set_index([*ARM_COLUMNS, "metric"]).value
     yield Check("tables among themselves", "members", 0, (singles - means).abs().max())

@@ -60,9 +60,8 @@ def add(study: Study, new: Results, folder: Path) -> Results:
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / disk.LOCK):
         before = _readable(study, new, folder)
-        if cause := join.obstacle(before, new) or study.model.differs_from(
-            before, study.plans(DEEP)
-        ):
+        cause = join.obstacle(before, new) or study.model.differs_from(before, study.plans(DEEP))
+        if cause:
             # With the same arms or more, it is the same command run again, so it may replace them.
             if not set(map(str, before.arms)) <= set(map(str, new.arms)):
                 raise _another_study(folder, cause)

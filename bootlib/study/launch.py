@@ -34,7 +34,7 @@ def train(plans: Sequence[Plan], hardware: Hardware) -> int:
     for job in jobs:
         plan, workers = job.plan, min(hardware.workers, len(job.members))
         limits.check_workers(plan.data.image_bytes, plan.model.copies(plan.recipe), workers)
-        job.plan.store.prepare()
+        plan.store.prepare()
     arms = list(dict.fromkeys(str(arm) for plan in plans for arm in plan.arms))
     names = "; ".join(arms) if len(arms) <= 4 else f"{len(arms)} arms"
     count = sum(len(job.members) for job in jobs)
@@ -57,7 +57,8 @@ def run(jobs: Sequence[Job], hardware: Hardware) -> int:
         if orders:
             _in_workers(orders, hardware, progress)
         else:
-            _here(jobs, hardware, progress, name)
+            with randomness.preserved(), as_a_worker(hardware.threads):
+                worker.work(jobs, replace(hardware, workers=1), progress.update, name)
     except KeyboardInterrupt:
         say(f"Interrupted. {GO_ON}")
         raise
@@ -79,12 +80,6 @@ def _in_workers(orders: bytes, hardware: Hardware, progress: Progress) -> None:
         for process in workers:
             process.kill()
             process.wait()
-
-
-def _here(jobs: Sequence[Job], hardware: Hardware, progress: Progress, name: str) -> None:
-
-    with randomness.preserved(), as_a_worker(hardware.threads):
-        worker.work(jobs, replace(hardware, workers=1), progress.update, name)
 
 
 def _follow(events: "queue.Queue[Event]", running: int, progress: Progress) -> None:

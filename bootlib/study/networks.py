@@ -92,9 +92,8 @@ class Resumable(train.Run):
     trainer: NetworkLearner
 
     def fits(self) -> list[Fit]:
-        outputs = {}
-        for name, split in self.trainer.data.splits.items():
-            outputs[name] = self.trainer.outputs(self.model, split.x)
+        splits = self.trainer.data.splits
+        outputs = {name: self.trainer.outputs(self.model, splits[name].x) for name in splits}
         self.refuse_divergence(*outputs.values())
         return [Fit(outputs, self._weights())]
 
@@ -152,7 +151,4 @@ def load_weights(model: nn.Module, arrays: Arrays) -> nn.Module:
 
 
 def _to_numpy(tensors: dict[str, Tensor]) -> Arrays:
-    arrays = {}
-    for name, tensor in tensors.items():
-        arrays[name] = tensor.detach().cpu().contiguous().numpy().copy()
-    return arrays
+    return {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}

@@ -59,17 +59,15 @@ class Plan:
         return replace(self, data=data).with_steps(self.steps)
 
     def members_of(self, arm: Arm) -> list[Member]:
+        """With the keys that the store has them under, kept since each takes a draw to compute."""
         if arm not in self._members:
-            self._members[arm] = [self._member(arm, index) for index in range(self.members)]
+            members = (self.member(arm, index) for index in range(self.members))
+            self._members[arm] = [self.model.as_stored(m, self.data, self.store) for m in members]
         return list(self._members[arm])
 
     @cached_property
     def _members(self) -> dict[Arm, list[Member]]:
-        """Kept, since a member's key takes a draw of its sample to compute."""
         return {}
-
-    def _member(self, arm: Arm, index: int) -> Member:
-        return self.model.as_stored(self.member(arm, index), self.data, self.store)
 
     def member(self, arm: Arm, index: int) -> Member:
         """Whatever the store holds."""
@@ -93,13 +91,11 @@ class Plan:
         return missing
 
     def stored(self, arm: Arm) -> Iterator[Stored]:
-        for member in self.members_of(arm):
-            yield self._found(member, self.store.read)
+        return (self._found(member, self.store.read) for member in self.members_of(arm))
 
     def stored_tests(self, arm: Arm) -> Iterator[Stored]:
         """With the test outputs alone, which the store remembers."""
-        for member in self.members_of(arm):
-            yield self._found(member, self.store.tested)
+        return (self._found(member, self.store.tested) for member in self.members_of(arm))
 
     def predictions(self, arm: Arm, split: str = "test") -> np.ndarray:
         """[members, examples, outputs]"""

@@ -22,7 +22,6 @@ from safetensors.numpy import save
 
 from bootlib import metrics
 from bootlib.data import files
-from bootlib.data.files import home
 from bootlib.messages import BootlibError
 from bootlib.results.manifests import Record
 from bootlib.sampling import Sample
@@ -30,6 +29,7 @@ from bootlib.study.learners import Arrays, Fit
 
 FORMAT = 1
 KEYS = 2  # raise it when a user's model is keyed anew, and see `own.models.released`
+KINDS = ("logits", "probs", "moments")
 # How far rounding moves a prediction, as a share of their range.
 ACROSS_CPUS = 1e-4
 ACROSS_DEVICES = 0.02
@@ -58,9 +58,7 @@ class Stored:
     @property
     def kind(self) -> str:
         """What the model's outputs are."""
-        return next(
-            kind for kind in ("logits", "probs", "moments") if f"{kind}.test" in self.arrays
-        )
+        return next(kind for kind in KINDS if f"{kind}.test" in self.arrays)
 
     def outputs(self, split: str) -> np.ndarray:
         """As the model returned them: [examples, outputs]."""
@@ -100,7 +98,7 @@ class Store:
         if root:
             self.root = Path(root).expanduser().resolve()
         else:
-            self.root = home("BOOTLIB_STORE", "store")
+            self.root = files.home("BOOTLIB_STORE", "store")
         self._tested: dict[tuple[object, ...], Stored] = {}  # by key and the file's version
         self._room = REMEMBERED_BYTES
         marker = self.root / "format.json"
@@ -148,9 +146,7 @@ class Store:
     def read(self, key: str) -> Stored | None:
         """None if there is no such member. Raises DamagedFile if it was cut or altered."""
         path = self.path(key)
-        if not path.exists():
-            return None
-        return Stored(*self._read(path))
+        return Stored(*self._read(path)) if path.exists() else None
 
     def tested(self, key: str) -> Stored | None:
         """Like `read`, with the test outputs alone. An unchanged file is read only once."""
@@ -195,9 +191,7 @@ class Store:
                 return "done"
         except DamagedFile:
             return "damaged"
-        if self.path(key, "checkpoints").exists():
-            return "started"
-        return "missing"
+        return "started" if self.path(key, "checkpoints").exists() else "missing"
 
     def describe(self, key: str) -> str:
         """The study that a stored member belongs to."""
