@@ -52,9 +52,8 @@ class _Ensemble(BaseEstimator):
     def _fit(self, data: Table) -> list[Member]:
         arm = Arm(self.scheme, self.fraction, "steps")  # the budget that a report judges
         count, seed = inputs.count("members", self.members), self._seed()
-        model, recipe = choice.read(
-            recipes.TABLE.model if self.model is None else self.model
-        ).settle(data, recipes.TABLE, {})
+        chosen = choice.read(recipes.TABLE.model if self.model is None else self.model)
+        model, recipe = chosen.settle(data, recipes.TABLE, {})
         order = data.train.given_order()
         members = [
             Member(recipe, data.fingerprint, len(data.train), arm, seed, index, order=order)
@@ -236,19 +235,8 @@ class EnsembleRegressor(RegressorMixin, _Ensemble):
 
     Parameters
     ----------
-    model : str, estimator or callable
-        As in :class:`Study`: ``mlp-64-64`` or other widths, ``tree``, ``extra-tree``, ``ridge``,
-        a scikit-learn estimator, a function or class that makes a torch model, or
-        ``file.py:name``.
-    scheme : str or callable, optional
-        How each member's rows are drawn, as in :class:`Arm`. The default is ``full``, the deep
-        ensemble, or ``bootstrap`` if a fraction is given.
-    fraction : float, optional
-        The share of unique rows. The default, 0.632, is the classic bootstrap's.
-    members : int
-        The number of models.
-    random_state : int, RandomState or None
-        Decides each member's sample, initialisation and batch order, as a study's ``seed`` does.
+    model, scheme, fraction, members, random_state
+        As in :class:`EnsembleClassifier`.
 
     Examples
     --------
@@ -287,11 +275,8 @@ class EnsembleRegressor(RegressorMixin, _Ensemble):
         errors = np.empty(drawn.shape)
         if len(train):
             trained = self._ensemble.trained
-            if isinstance(trained, Clones):
-                predicted = trained.predict(train, are_training_rows=True)
-            else:
-                predicted = trained.predict(train)
-            errors = predicted[..., 0] - train.y
+            predict = trained.predict_unseen if isinstance(trained, Clones) else trained.predict
+            errors = predict(train)[..., 0] - train.y
         drawn |= np.isnan(errors)  # a member has no say on a row that it cannot predict
         has_voter = ~drawn.all(0)
         self._drawn, self._errors = drawn[:, has_voter], np.nan_to_num(errors[:, has_voter])

@@ -2,6 +2,7 @@ import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -253,6 +254,20 @@ def test_fits_of_a_torch_model_in_threads_equal_those_alone():
         np.testing.assert_array_equal(
             list(pool.map(predicted, range(3))), [*map(predicted, range(3))]
         )
+
+
+def test_a_member_may_search_over_ensembles_in_threads():
+    search = GridSearchCV(EnsembleRegressor("ridge", members=1), {}, cv=2, n_jobs=2)
+    outer, x = EnsembleRegressor(search, members=1), X[["area"]]
+
+    def fit():
+        with joblib.parallel_config("threading"):
+            outer.fit(x, Y)
+
+    thread = threading.Thread(target=fit, daemon=True)  # so that a deadlock fails, and ends
+    thread.start()
+    thread.join(120)
+    np.testing.assert_allclose(outer.predict(x), search.estimator.fit(x, Y).predict(x))
 
 
 @pytest.mark.parametrize(

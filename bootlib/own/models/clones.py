@@ -20,6 +20,7 @@ from bootlib.own.models.features import blocks, dense
 from bootlib.sampling import Sample
 
 SEED_NAMES = ("random_state", "seed", "rng")  # how such parameters' names end
+ENSEMBLES = "bootlib.own.estimators"  # where ours are, which a member may hold in its turn
 STOPS_EARLY_ABOVE = 10_000  # rows, in scikit-learn's histogram boosters
 
 
@@ -127,6 +128,8 @@ def _adapt(part: Any, stops_early: bool) -> None:
         part.set_params(early_stopping=True)
     if settings.get("decision_function_shape") == "ovo":  # a score for each pair of classes
         part.set_params(decision_function_shape="ovr")
+    if "n_jobs" in settings and any(type(each).__module__ == ENSEMBLES for each in parts(part)):
+        part.set_params(n_jobs=1)  # other threads would wait for ever for the generators we hold
     can_write = "allow_writing_files" in inspect.signature(type(part)).parameters
     if can_write and not settings.keys() & {"allow_writing_files", "train_dir"}:
         part.set_params(allow_writing_files=False)  # or CatBoost overwrites ./catboost_info

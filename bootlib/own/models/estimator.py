@@ -1,17 +1,17 @@
 """Members that are scikit-learn estimators. Each is a clone with seeds of its own."""
 
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
@@ -25,9 +25,9 @@ from bootlib.data.targets import CLASSIFICATION, REGRESSION
 from bootlib.members import Member
 from bootlib.messages import BootlibError
 from bootlib.own.models import clones, forms, user_code
-from bootlib.own.models.features import is_vast
+from bootlib.own.models.features import dense, is_vast
 from bootlib.own.tables.table import Table
-from bootlib.study.learners import Arrays, Fit
+from bootlib.study.learners import Arrays, Fit, Tell
 
 SCALER = StandardScaler().set_output(transform="default")  # whatever the user has configured
 # For each task. Ridge regression gives no probabilities, so its penalty goes on a logistic model.
@@ -43,6 +43,23 @@ NAMED = {
 SPARSE_RIDGE = make_pipeline(
     StandardScaler(with_mean=False).set_output(transform="default"), Ridge(tol=1e-10)
 )
+
+
+def _vast_logistic(x: Any, sample: sampling.Sample) -> tuple[Any, sampling.Sample]:
+    """The same model as in `NAMED`, for which each drawn row is written out only once.
+
+    It cannot stay sparse: without the means taken off, its solver would stop elsewhere.
+    """
+    scaler = clone(SPARSE_RIDGE[0]).fit(x[sample.indices])
+    step = FunctionTransformer(partial(_standardised, scaler)).set_output(transform="default")
+    model = make_pipeline(step, NAMED["ridge"][CLASSIFICATION][-1])
+    return model, clones.as_given(sample, np.arange(x.shape[0]), model)
+
+
+def _standardised(scaler: StandardScaler, x: Any) -> np.ndarray:
+    matrix = dense(scaler.transform(x))
+    matrix -= scaler.mean_ / scaler.scale_
+    return matrix
 
 
 def task_of(estimator: Any) -> str | None:
@@ -69,9 +86,6 @@ class Fitted:
     form: forms.Form
     clone: clones.Clone
 
-    def encode(self, x: Any) -> Any:
-        return self.form.encode(x)
-
     def predict_encoded(self, encoded: Any) -> np.ndarray:
         """Probabilities [examples, classes], or means [examples, 1]."""
         with user_code.blamed(f"model {self.name} failed to predict"):
@@ -97,13 +111,14 @@ class Fitted:
 @dataclass(frozen=True)
 class Clones:
     fitted: list[Fitted]
-    takes_own: bool
 
-    def predict(self, rows: Any, are_training_rows: bool = False) -> np.ndarray:
-        encoded = self.fitted[0].encode(rows.own if self.takes_own else rows.x)
-        if are_training_rows:
-            return np.array([each.predict_unseen(encoded) for each in self.fitted])
+    def predict(self, rows: Any) -> np.ndarray:
+        encoded = self.fitted[0].form.of(rows)
         return np.array([each.predict_encoded(encoded) for each in self.fitted])
+
+    def predict_unseen(self, rows: Any) -> np.ndarray:
+        encoded = self.fitted[0].form.of(rows)
+        return np.array([each.predict_unseen(encoded) for each in self.fitted])
 
 
 class Estimators:
@@ -116,13 +131,7 @@ class Estimators:
     device_name = ""
     precision = "float64"
 
-    def __init__(
-        self,
-        data: Dataset,
-        name: str,
-        estimator: Any,
-        tell: Callable[[str], None] = lambda message: None,
-    ) -> None:
+    def __init__(self, data: Dataset, name: str, estimator: Any, tell: Tell) -> None:
         self.data = data
         self.name = name
         self.estimator = estimator
@@ -130,17 +139,6 @@ class Estimators:
         self.output_kind = "probs" if data.classes else "moments"
         self._form: forms.Form | None = None
         self._x: dict[str, Any] = {}  # in that form, by split
-
-    @property
-    def form(self) -> forms.Form:
-        if self._form is None:
-            self._choose_form(seed=0)
-        assert self._form
-        return self._form
-
-    @property
-    def takes_own(self) -> bool:
-        return self.form.takes_own
 
     def start(self, members: list[Member]) -> "Fitting":
         return Fitting(self, members)
@@ -150,19 +148,16 @@ class Estimators:
         return self.fit_here(members)
 
     def fit_here(self, members: list[Member]) -> Clones:
-        return Clones([self.fit(member) for member in members], self.takes_own)
+        return Clones([self.fit(member) for member in members])
 
     def fit(self, member: Member) -> Fitted:
         sample, seed = member.sample(), member.stream("init")
-        if (
-            self._form is None
-            and (trial := self._choose_form(seed))
-            and member.arm.scheme == "full"
-        ):
-            return Fitted(self.name, self.form, trial)
-        form = self.form
+        trial = None if self._form else self._choose_form(seed)
+        assert self._form
+        if trial and member.arm.scheme == "full":
+            return Fitted(self.name, self._form, trial)
         with user_code.blamed(f"model {self.name} failed on {member}"):
-            return Fitted(self.name, form, self._clone(self._x["train"], sample, seed))
+            return Fitted(self.name, self._form, self._clone(self._x["train"], sample, seed))
 
     def outputs_of(self, member: Member) -> Arrays:
         """By split."""
@@ -178,27 +173,27 @@ class Estimators:
         return self.data.train.given_order()
 
     def _clone(self, x: Any, sample: sampling.Sample, seed: int) -> clones.Clone:
-        if self.name == "ridge" and not self.data.classes and is_vast(x):
-            return clones.fit(
-                SPARSE_RIDGE, x, self.data.train.y, (), sample, seed, takes_sparse=True
-            )
+        estimator, y, classes = self.estimator, self.data.train.y, self.data.classes
+        if self.name == "ridge" and is_vast(x):
+            estimator, sample = _vast_logistic(x, sample) if classes else (SPARSE_RIDGE, sample)
+            return clones.fit(estimator, x, y, classes, sample, seed, takes_sparse=True)
         if self.name not in NAMED:
-            sample = clones.as_given(sample, self._order, self.estimator)
-        return clones.fit(self.estimator, x, self.data.train.y, self.data.classes, sample, seed)
+            sample = clones.as_given(sample, self._order, estimator)
+        return clones.fit(estimator, x, y, classes, sample, seed)
 
     def _choose_form(self, seed: int) -> clones.Clone | None:
         """Returns the fit on every row, if it took one."""
         if self.name in NAMED or not isinstance(self.data, Table):
             dtype = np.float32 if self.name in ("tree", "extra-tree") else None  # as they hold it
             self._form = forms.matrix(self.data.train.x, dtype)
-            self._x = self._form.of(self.data)
+            self._x = self._form.by_split(self.data)
             return None
         faults: dict[str, str] = {}  # the title of the first form with each error
         for form in forms.offered(self.data, self.estimator):
-            x = form.of(self.data)
+            x = form.by_split(self.data)
             try:
                 with user_code.blamed(""):
-                    clone = self._trial(self.data, form, x, seed)
+                    trial = self._trial(self.data, form, x, seed)
             except user_code.Fault as fault:
                 faults.setdefault(fault.cause, form.title)
                 continue
@@ -207,7 +202,7 @@ class Estimators:
                 reason = textwrap.shorten(cause.splitlines()[0], 120, placeholder=" …")
                 self.tell(f"model {self.name} gets {form.title}, since {title} gave {reason}")
             self._form, self._x = form, x
-            return clone
+            return trial
         first, *others = faults
         lines = [first, *(f"And on {faults[cause]}: {cause}" for cause in others)]
         raise BootlibError(f"model {self.name} failed on the training rows: " + "\n".join(lines))
@@ -218,10 +213,10 @@ class Estimators:
             worded = forms.with_codes_as_text(table, x["train"])
             if worded is not None:
                 self._clone(worded, every_row, seed)
-        clone = self._clone(x["train"], every_row, seed)
+        trial = self._clone(x["train"], every_row, seed)
         for rows in x.values():
-            clone.predict(rows)
-        return clone
+            trial.predict(rows)
+        return trial
 
 
 class Fitting:

@@ -18,10 +18,8 @@ class Features:
     """Gaps get the column's median and an indicator, and categories are one-hot."""
 
     def __init__(self, train: Any, standardise: bool) -> None:
-        self.encoder = None
-        is_clean = not isinstance(train, pd.DataFrame) or _is_complete_numbers(train)
-        self.medians = None
-        if not is_clean:
+        self.encoder, self.medians = None, None
+        if isinstance(train, pd.DataFrame) and not _is_complete_numbers(train):
             self.encoder = _encoder(train)
             matrix = self.encoder.fit_transform(train)
         else:
@@ -37,6 +35,7 @@ class Features:
             self.mean, self.deviation = map(np.concatenate, zip(*scales, strict=True))
 
     def __call__(self, x: Any) -> np.ndarray:
+        """Saved estimators of format 1 hold this object as their form's `encode`."""
         return self.scaled(self.unscaled(x))
 
     def scaled(self, matrix: Any) -> np.ndarray:

@@ -27,10 +27,11 @@ class Form:
     takes_own: bool = False  # whether `encode` starts from a split's `own`, or from its `x`
     medians: pd.Series | None = None  # for new rows with gaps, if the estimator refuses those
 
-    def of(self, data: Dataset) -> dict[str, Any]:
-        """By split."""
-        splits = data.splits.items()
-        return {name: self.encode(each.own if self.takes_own else each.x) for name, each in splits}
+    def of(self, rows: Any) -> Any:
+        return self.encode(rows.own if self.takes_own else rows.x)
+
+    def by_split(self, data: Dataset) -> dict[str, Any]:
+        return {name: self.of(split) for name, split in data.splits.items()}
 
     def filled(self, own: Any) -> Any:
         table = pd.DataFrame(own).fillna(self.medians)

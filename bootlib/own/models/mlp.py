@@ -121,11 +121,6 @@ class Perceptrons:
             parameters.append(rng.uniform(-bound, bound, (1, after)))
         return parameters
 
-    @messages.memory_explained()
-    @devices.full_precision()
-    def predict(self, parameters: list[Tensor], x: Tensor | Packed) -> np.ndarray:
-        return self.head.read(forward(parameters, x))
-
 
 class Batch(NamedTuple):
     rows: Tensor  # [members, batch]
@@ -197,25 +192,21 @@ class Together:
         for name, tensor in (self._weights() | self.optimizer.state()).items():
             tensor.copy_(torch.from_numpy(np.array([state[name] for state in states])))
 
+    @messages.memory_explained()
+    @devices.full_precision()
     def fits(self) -> list[Fit]:
         learner = self.learner
         fits = []
         for position, (member, loss) in enumerate(zip(self.members, self._losses(), strict=True)):
-            own = self.own_parameters(position)
-            outputs = {split: learner.predict(own, x) for split, x in learner.x.items()}
+            layers = self.parameters.layers
+            own = [layer[position].clone(memory_format=torch.contiguous_format) for layer in layers]
+            outputs = {split: learner.head.read(forward(own, x)) for split, x in learner.x.items()}
             learner.head.refuse_divergence(member, member.steps, loss, *outputs.values())
             fits.append(Fit(outputs, self.weights(position)))
         return fits
 
     def weights(self, position: int) -> Arrays:
         return _own(self._weights(), position)
-
-    def own_parameters(self, position: int) -> list[Tensor]:
-        """As `forward` takes them."""
-        return [
-            layer[position].clone(memory_format=torch.contiguous_format)
-            for layer in self.parameters.layers
-        ]
 
     def _weights(self) -> dict[str, Tensor]:
         return {f"model.{number}": layer for number, layer in enumerate(self.parameters.layers)}

@@ -25,7 +25,7 @@ from bootlib import randomness
 from bootlib.data.dataset import Dataset
 from bootlib.members import Member
 from bootlib.own.models import user_code, user_model
-from bootlib.own.models.choice import Users
+from bootlib.own.models.users import Users
 from bootlib.study.store import Store
 
 CHECKED_IMAGES = 256
@@ -79,22 +79,15 @@ def _traced(member: Member, model: Users, data: Dataset) -> Iterator[Member]:
     """The member as 0.1.0 may have keyed it, if that could have trained it."""
     if not isinstance(model.source, str) or data.is_table or not data.classes:
         return
-    if traced := _fingerprint(member, model, data):
+    today = member.recipe.model_fingerprint, member.data
+    if today not in _fingerprints:
+        _fingerprints[today] = None
+        with suppress(Exception):  # then that release could not have trained it
+            _fingerprints[today] = fingerprint(model.source, data.shape, len(data.classes))
+    if traced := _fingerprints[today]:
         for name in _spellings(model):
             recipe = replace(member.recipe, model=name, model_fingerprint=traced)
             yield replace(member, recipe=recipe)
-
-
-def _fingerprint(member: Member, model: Users, data: Dataset) -> str | None:
-
-    today = member.recipe.model_fingerprint, member.data
-    if today not in _fingerprints:
-        try:
-            found = fingerprint(model.source, data.shape, len(data.classes))
-        except Exception:  # then that release could not have trained it
-            found = None
-        _fingerprints[today] = found
-    return _fingerprints[today]
 
 
 def _gives_its_outputs(member: Member, model: Users, data: Dataset, store: Store) -> bool:

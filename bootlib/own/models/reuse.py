@@ -25,7 +25,7 @@ from bootlib.study.plan import Plan
 from bootlib.study.store import ACROSS_CPUS, DamagedFile, Store, Stored
 
 if TYPE_CHECKING:
-    from bootlib.own.models.choice import UsersEstimator
+    from bootlib.own.models.users import UsersEstimator
 
 SCATTER = 3  # times the distance between two new fits, for an estimator that never repeats itself
 
@@ -100,11 +100,11 @@ def _fits_alike(member: Member, stored: Stored, model: "UsersEstimator", data: D
     refits = checks.refits.setdefault((of_no_edition.key, threads), [])
     expected = stored.outputs("test")
     if not refits:
-        refits.append(refit(member, model, data, threads))
+        refits.append(_refit(member, model, data, threads))
     if stored.agrees_with(refits[0]):
         return True
     if len(refits) == 1:
-        refits.append(refit(member, model, data, threads))
+        refits.append(_refit(member, model, data, threads))
     first, second = refits
     if np.linalg.norm(first - expected) > SCATTER * np.linalg.norm(first - second):
         return False
@@ -116,12 +116,10 @@ def _fits_alike(member: Member, stored: Stored, model: "UsersEstimator", data: D
     return True
 
 
-def refit(member: Member, model: "UsersEstimator", data: Dataset, threads: int) -> np.ndarray:
+def _refit(member: Member, model: "UsersEstimator", data: Dataset, threads: int) -> np.ndarray:
     """An estimator's test outputs, from a new fit in this process."""
-    from bootlib.own.models.estimator import Estimators
-
-    learners = model.checks.learners
-    learner = learners.setdefault(data, Estimators(data, model.name, model.estimator))
+    new = model.learner(data, member.recipe, "cpu", lambda message: None)
+    learner = model.checks.learners.setdefault(data, new)
     # It may print, and stdout is for results.
     with hardware.as_a_worker(threads), redirect_stdout(sys.stderr):
         return learner.outputs_of(member)["test"]
@@ -140,7 +138,7 @@ def difference(model: "UsersEstimator", held: Results, plans: list[Plan]) -> str
     y = np.concatenate([plan.data.test.y for plan in plans])
 
     def refitted() -> float:
-        outputs = [refit(plan.member(arm, 0), model, plan.data, threads) for plan in plans]
+        outputs = [_refit(plan.member(arm, 0), model, plan.data, threads) for plan in plans]
         return scoring.scores(np.concatenate(outputs)[None], y)[metric]
 
     found = refitted()

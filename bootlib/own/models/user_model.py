@@ -192,11 +192,10 @@ def _looks_learnt(parameter: Tensor) -> bool:
 
 def _settings(layer: nn.Module) -> list[Any]:
     """What the layer was built with, wherever those values came from."""
-    plain = {
-        name: value for name, value in vars(layer).items() if isinstance(value, (*PLAIN, tuple))
-    }
+    public = {name: value for name, value in vars(layer).items() if not name.startswith("_")}
+    plain = {name: value for name, value in public.items() if isinstance(value, (*PLAIN, tuple))}
     shapes = [tuple(parameter.shape) for parameter in layer.parameters(recurse=False)]
-    return [type(layer), {name: plain[name] for name in plain if not name.startswith("_")}, shapes]
+    return [type(layer), plain, shapes]
 
 
 def _check_independence(name: str, model: nn.Module, other: nn.Module) -> None:

@@ -18,8 +18,6 @@ from bootlib.study import facts
 
 LOW_COVERAGE = 0.85  # of intervals that should cover 0.9
 FEW_FOR_AUC = 40  # test examples of the rarer class; with fewer, a high AUC's interval falls short
-
-
 GUESSING = "always guessing"
 SHARES = ("accuracy", "coverage")  # shown in percent
 TITLES = METRICS | {"coverage": "Coverage", "width": "Width"}  # short, for a phone

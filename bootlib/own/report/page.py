@@ -8,6 +8,7 @@ import shlex
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import pandas as pd
@@ -53,8 +54,7 @@ def write(results: Results, folder: Path, metric: str | None, judge: Judge) -> P
     if DEEP in results.arms:
         contents = _contents(standings, judge)
     else:
-        page = _template().render(results=results, answer=answer.decide(results, metric))
-        contents = {files.PAGE: page.encode(errors="backslashreplace")}
+        contents = {files.PAGE: _render(results=results, answer=answer.decide(results, metric))}
     results.save(folder / "tables")
     files.replace(folder, contents)
     return folder / files.PAGE
@@ -80,25 +80,23 @@ def _contents(standings: Standings, judge: Judge) -> dict[str, bytes]:
     pictures = {
         title: base64.b64encode(contents[files.figure(title, "png")]).decode() for title in drawn
     }
-    own_doubts = list(descriptions.doubts(standings))
-    for doubt in own_doubts:
-        warn(doubt)
-    page = _render(standings, pictures, verdicts, own_doubts)
-    contents[files.PAGE] = page.encode(errors="backslashreplace")  # a path may be in any encoding
+    contents[files.PAGE] = _page(standings, pictures, verdicts)
     return contents
 
 
-def _template() -> jinja2.Template:
+def _render(**parts: Any) -> bytes:
     text = (Path(__file__).parent / "page.html").read_text(encoding="utf-8")
-    return jinja2.Template(text, autoescape=True, trim_blocks=True)
+    page = jinja2.Template(text, autoescape=True, trim_blocks=True).render(parts)
+    return page.encode(errors="backslashreplace")  # a path may be in any encoding
 
 
-def _render(
-    standings: Standings, pictures: dict[str, str], verdicts: str, own_doubts: list[str]
-) -> str:
+def _page(standings: Standings, pictures: dict[str, str], verdicts: str) -> bytes:
     results = standings.results
+    own_doubts = list(descriptions.doubts(standings))
+    for doubt in own_doubts:
+        warn(doubt)
     recommended, grounds = answer.recommended(standings)
-    return _template().render(
+    return _render(
         results=results,
         facts=facts.held(results),
         standings=standings,

@@ -16,7 +16,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from torch import nn
 from xgboost import XGBClassifier, XGBRegressor
 
-from bootlib import Arm, BootlibError, EnsembleRegressor, Study
+from bootlib import Arm, BootlibError, EnsembleClassifier, EnsembleRegressor, Study
 from bootlib.own.models import features, forms
 
 TABLE = houses().astype({"town": "category"})
@@ -72,7 +72,7 @@ def test_categories_that_look_like_numbers_are_never_taken_for_them(codes):
     table["price"] = 10.5 * (which == 1)
     assert one_member(table, LinearRegression(), categorical="code").score(Arm())["rmse"] < 1e-6
     plan = one_member(table, OWN_COLUMNS["lightgbm"], categorical="code").plan()
-    assert plan.learner("cpu").takes_own
+    assert plan.learner("cpu").fit(plan.all_members()[0]).form.takes_own
 
 
 def test_a_pipeline_that_scales_a_date_gets_days():
@@ -102,8 +102,8 @@ def test_a_first_bag_of_one_class_does_not_decide_the_form():
     lacking = next(member for member in members if not np.ptp(y[member.sample().indices]))
     learner = plan.learner("cpu")
     fitted = pickle.loads(pickle.dumps(learner.fit(lacking)))
-    assert not learner.takes_own
-    assert (fitted.predict_encoded(fitted.encode(plan.data.test.x)) == [1, 0]).all()
+    assert not fitted.form.takes_own
+    assert (fitted.predict_encoded(fitted.form.of(plan.data.test)) == [1, 0]).all()
 
 
 @pytest.mark.parametrize("labels", [["no", "yes"], ["0", "1"], [False, True], [3, 7]])
@@ -124,7 +124,7 @@ def test_a_setting_that_goes_by_position_meets_the_users_column(takes_categories
     )
     study = one_member(table, model)
     assert study.score(Arm())["rmse"] < 0.15 * table.price.std()  # an R² of 0.98
-    form = study.plan().learner("cpu").form
+    form = study.ensemble(Arm()).trained.fitted[0].form
     assert (form.title == forms.MATRIX) != takes_categories
 
 
@@ -198,3 +198,26 @@ def test_many_categories_are_never_written_out_whole(model, monkeypatch):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 2000 * 20 * 49 * 4  # the matrix, in single precision
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("scheme", ["full", "bootstrap", "bayesian"])
+def test_ridge_gives_the_same_probabilities_on_vast_columns(classes, scheme, monkeypatch):
+    x = many_categories(700, 4).rename(columns=str)
+    y = pd.qcut(x.pop("price"), classes, labels=False)
+    ensemble = EnsembleClassifier("ridge", scheme, members=1)
+    expected = ensemble.fit(x, y).predict_proba(x)
+    monkeypatch.setattr(features, "VAST_CELLS", 0)
+    found = pickle.loads(pickle.dumps(ensemble.fit(x, y))).predict_proba(x)
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_ridge_for_classes_writes_each_row_out_once(monkeypatch):
+    monkeypatch.setattr(features, "VAST_CELLS", 0)
+    x = many_categories(2000, 20).rename(columns=str)
+    y = x.pop("price") > 0
+    tracemalloc.start()
+    EnsembleClassifier("ridge", "bootstrap", 0.99, members=1).fit(x, y)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1.6 * 2000 * 20 * 49 * 8  # the matrix

@@ -1,3 +1,4 @@
+import multiprocessing
 import pickle
 import shutil
 import sys
@@ -125,8 +126,9 @@ def test_a_study_keeps_the_values_that_a_notebooks_code_names():
     assert study.predictions(Arm())[0].std() > 50
 
 
-def test_a_model_with_no_fingerprint_is_trained_without_reuse(capsys):
-    names = {"__name__": "__main__", "LOCK": threading.Lock()}
+@pytest.mark.parametrize("library", [threading, multiprocessing])
+def test_a_model_with_no_fingerprint_is_trained_without_reuse(library, capsys):
+    names = {"__name__": "__main__", "LOCK": library.Lock()}
     exec("def locked(x):\n    with LOCK: return x", names)
     model = make_pipeline(FunctionTransformer(names["locked"]), LinearRegression())
     study = study_of(model)
