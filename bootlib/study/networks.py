@@ -1,9 +1,10 @@
 """The training loop as a worker drives it: with checkpoints, and side by side on a GPU."""
 
+import copy
 import itertools
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,16 @@ class ImageNetworks:
 
     def predict(self, examples: Any) -> np.ndarray:
         return np.array([network.predict(examples.x) for network in self.networks])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For the CPU, since a GPU's tensors open only where there is one."""
+        pixels = copy.copy(self.networks[0].pixels)
+        pixels.mean, pixels.scale = pixels.mean.cpu(), pixels.scale.cpu()
+        on_cpu = [
+            replace(each, model=copy.deepcopy(each.model).cpu(), pixels=pixels)
+            for each in self.networks
+        ]
+        return ImageNetworks, (on_cpu,)
 
 
 class Resumable(train.Run):

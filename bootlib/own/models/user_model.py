@@ -14,7 +14,7 @@ from bootlib import heads, randomness
 from bootlib.data.dataset import Dataset
 from bootlib.feed import Feed
 from bootlib.members import Member
-from bootlib.messages import BootlibError, warn
+from bootlib.messages import BootlibError
 from bootlib.own.models import user_code
 from bootlib.own.models.features import Features
 from bootlib.own.models.fingerprints import PLAIN, Fingerprint, noting_opened_files
@@ -213,7 +213,7 @@ def _try_a_step(name: str, model: nn.Module, shape: tuple[int, ...], y: np.ndarr
         output = model.train()(_two_blanks(shape))
         heads.losses(output, torch.from_numpy(y)).mean().backward()
     if "Sigmoid" in type(output.grad_fn).__name__:
-        warn(
-            f"model {name} ends in a sigmoid, so its outputs look like probabilities. They are "
-            "taken as logits, or as a standardised target: remove that layer."
+        raise BootlibError(
+            f"model {name} ends in a sigmoid. Its outputs are taken as logits, or as a "
+            "standardised target, so remove that layer."
         )

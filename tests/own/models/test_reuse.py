@@ -178,7 +178,8 @@ NOTEBOOK = """
 from torch import nn
 ACTIVATIONS = [nn.Tanh, nn.Sigmoid, nn.{}]
 def make(in_features):
-    return nn.Sequential(nn.Linear(in_features, 1), *(each() for each in ACTIVATIONS))
+    activations = [each() for each in ACTIVATIONS]
+    return nn.Sequential(nn.Linear(in_features, 2), *activations, nn.Linear(2, 1))
 """
 
 

@@ -292,10 +292,12 @@ def test_any_generator_and_skipped_layers_resume_exactly(optimizer, model):
     np.testing.assert_array_equal(second.fits()[0].outputs["test"], whole.outputs("test"))
 
 
-def test_a_last_sigmoid_is_named_before_and_after_training(model, capsys):
+def test_a_last_sigmoid_is_refused_and_a_hidden_one_is_named_after_training(model):
     model.write_text(LINEAR + "def make(): return net().append(nn.Sigmoid())")
+    with pytest.raises(BootlibError, match="ends in a sigmoid"):
+        Study(toy_arrays(), "smoke", 2, model=f"{model}:make")
+    model.write_text(LINEAR + "def make(): return net().append(nn.Hardtanh(0, 1))")
     study = trained_here(toy_arrays(), "smoke", 2, model=f"{model}:make")
-    assert "ends in a sigmoid" in capsys.readouterr().err
     assert "look like probabilities" in study.results(Arm()).manifest["warnings"][0]
 
 
