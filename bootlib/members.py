@@ -3,14 +3,15 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, astuple, dataclass, field
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bootlib import inputs, sampling
+from bootlib.messages import BootlibError
 from bootlib.recipes import Recipe
 from bootlib.sampling import CLASSIC_FRACTION
 
@@ -32,7 +33,8 @@ class Arm:
         How each member's training set is drawn: see :func:`bootlib.sampling.draw`. The default is
         ``full``, the deep ensemble, or ``bootstrap`` if a fraction is given. A function of your own
         goes from ``(n, fraction, rng)`` to a :class:`~bootlib.sampling.Sample`, whose indices count
-        the training examples, or their groups, in the order that you gave them.
+        the training examples, or their groups, in the order that you gave them. It also gets
+        any of ``member``, ``members``, ``y`` and ``shared_rng`` that it names.
     fraction : float, optional
         The share of unique training points. The default, 0.632, is the classic bootstrap's.
     budget : str
@@ -40,6 +42,12 @@ class Arm:
         deep ensemble's.
     shared_init : bool
         Start all members from the same weights.
+    name : str, optional
+        What tables and figures call it. It decides nothing about the members.
+    **options
+        In place of the study's, for an arm with a name: ``model``, ``epochs``, ``lr``,
+        ``batch_size``, ``optimizer``, ``weight_decay``, ``schedule``, ``flip``, ``shift`` or
+        ``precision``. Each is one value, or a list with one for each member: ``lr=[0.1, 0.2]``.
 
     Examples
     --------
@@ -51,6 +59,7 @@ class Arm:
     fraction: float
     budget: str
     shared_init: bool
+    name: str = ""
 
     def __init__(
         self,
@@ -58,6 +67,8 @@ class Arm:
         fraction: float | None = None,
         budget: str = "epochs",
         shared_init: bool = False,
+        name: str = "",
+        **options: Any,
     ) -> None:
         if scheme is None:
             scheme = "full" if fraction is None else "bootstrap"
@@ -68,12 +79,20 @@ class Arm:
         budget = inputs.choice("budget", budget, BUDGETS)
         if _draws_n_times(scheme, fraction):
             budget = "epochs"
+        name = " ".join(str(name or "").split())
+        if (name or options) and not name[:1].isalnum():  # a spreadsheet would run =, + or -
+            raise BootlibError('The arm needs a name that starts with a letter or digit: name="a".')
         # The class is frozen, so that arms can be keys.
-        object.__setattr__(self, "scheme", scheme)
-        object.__setattr__(self, "fraction", fraction)
-        object.__setattr__(self, "budget", budget)
-        object.__setattr__(self, "shared_init", shared_init)
-        object.__setattr__(self, "_function", function)  # no field: tables know it by its name
+        vars(self).update(scheme=scheme, fraction=fraction, budget=budget, shared_init=shared_init)
+        vars(self).update(name=name, _function=function, _options=options)  # tables keep the name
+
+    def to_dict(self) -> dict[str, Any]:
+        """As tables and records hold it."""
+        return {column: value for column, value in asdict(self).items() if value != ""}
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.__dict__.get("_options", {})
 
     @property
     def function(self) -> sampling.Draw | None:
@@ -90,8 +109,10 @@ class Arm:
         return _draws_n_times(self.scheme, self.fraction)
 
     @property
-    def name(self) -> str:
-        """The scheme and fraction, without the budget."""
+    def title(self) -> str:
+        """Its name or else its scheme and fraction, without the budget."""
+        if self.name:
+            return self.name
         fraction = str(self.fraction).removesuffix(".0")  # every digit, since tables go by names
         if self.is_own:
             return f"{self.scheme} {fraction}"
@@ -101,7 +122,9 @@ class Arm:
         return scheme.title
 
     def __str__(self) -> str:
-        parts = [self.name]
+        if self.name:
+            return f"arm “{self.name}”"  # which no other arm can be called
+        parts = [self.title]
         if not self.serves_both_budgets:
             parts.append(f"equal {self.budget}")
         if self.shared_init:
@@ -135,14 +158,6 @@ def paper_arms(without_replacement: bool) -> list[Arm]:
     return list(dict.fromkeys(arms))
 
 
-def in_usual_order(arms: Iterable[Arm]) -> list[Arm]:
-    """The paper's arms first, and then any others, whichever order they came in."""
-    usual = paper_arms(without_replacement=True)
-    given = set(arms)
-    others = sorted(given.difference(usual), key=astuple)
-    return [arm for arm in usual if arm in given] + others
-
-
 @dataclass(frozen=True)
 class Member:
     """Everything that decides one trained model.
@@ -160,11 +175,13 @@ class Member:
     groups: np.ndarray | None = field(default=None, compare=False, repr=False)
     # The training points in the user's order, which a scheme of theirs may depend on.
     order: np.ndarray | None = field(default=None, compare=False, repr=False)
+    # What else such a scheme may ask for: `members`, and `y` in that order.
+    known: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     def stream(self, purpose: str) -> int:
-        """The seed of one of `STREAMS`."""
+        """The seed of one of `STREAMS`, or of the one that is `shared` by the arm's members."""
         index = self.index
-        if purpose == "init" and self.arm.shared_init:
+        if purpose == "shared" or (purpose == "init" and self.arm.shared_init):
             index = 0
         source = self._arm_fields() | {"seed": self.seed, "index": index, "purpose": purpose}
         return int(_digest(source)[:15], 16)
@@ -173,7 +190,10 @@ class Member:
         """The training points that it draws."""
         arm, groups = self.arm, self.groups
         n = self.n if groups is None else int(groups.max()) + 1
-        drawn = sampling.draw(n, arm.function or arm.scheme, arm.fraction, self.stream("sample"))
+        shared = np.random.default_rng(self.stream("shared"))
+        known = self.known | {"member": self.index, "shared_rng": shared}
+        scheme = arm.function or arm.scheme
+        drawn = sampling.draw(n, scheme, arm.fraction, self.stream("sample"), **known)
         if arm.is_own and self.order is not None:
             in_order = self.order
             if groups is not None:  # each by its first point
@@ -217,8 +237,10 @@ class Member:
         return _digest(resolved)[:20]
 
     def _arm_fields(self) -> dict[str, Any]:
-        """A user's scheme is known by what it draws, and not by its name."""
-        return asdict(self.arm) | ({"scheme": "own"} if self.arm.is_own else {})
+        """An arm is known by its members' recipes and what they draw, and not by any name."""
+        fields = asdict(self.arm) | ({"scheme": "own"} if self.arm.is_own else {})
+        del fields["name"]
+        return fields
 
     def __str__(self) -> str:
         return f"member {self.index} of {self.arm}"

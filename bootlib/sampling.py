@@ -3,11 +3,14 @@
 A scheme is a function. Ours also have a line in `SCHEMES`, and nothing else knows about them.
 """
 
+import copy
+import inspect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +18,7 @@ from bootlib import inputs
 from bootlib.messages import BootlibError, naming
 
 CLASSIC_FRACTION = 0.632  # 1 - 1/e, the share of unique points in n draws
+ON_REQUEST = ("member", "members", "y", "shared_rng")  # what a user's scheme gets if it names it
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class Sample:
         return np.bincount(self.indices, minlength=n)
 
 
-Draw = Callable[[int, float, np.random.Generator], Sample]  # from n, the fraction and a generator
+Draw = Callable[..., Sample]  # from n, the fraction and a generator
 
 
 def full(n: int, fraction: float, rng: np.random.Generator) -> Sample:
@@ -95,7 +99,7 @@ SCHEMES = {
 }
 
 
-def draw(n: int, scheme: str | Draw, fraction: float, seed: int) -> Sample:
+def draw(n: int, scheme: str | Draw, fraction: float, seed: int, **known: Any) -> Sample:
     """Draw one member's sample.
 
     Parameters
@@ -111,6 +115,8 @@ def draw(n: int, scheme: str | Draw, fraction: float, seed: int) -> Sample:
         The share of unique points, rounded up to a whole point. 1 means ``full``.
     seed : int
         The same seed gives the same sample.
+    **known
+        What your function gets if it names it: ``member``, ``members``, ``y`` and ``shared_rng``.
 
     Returns
     -------
@@ -125,7 +131,7 @@ def draw(n: int, scheme: str | Draw, fraction: float, seed: int) -> Sample:
     n = inputs.count("n", n)
     name, fraction = canonical(scheme, fraction)
     if callable(scheme):
-        return _draw_own(n, scheme, fraction, seed)
+        return _draw_own(n, scheme, fraction, seed, known)
     if is_own(name):
         raise BootlibError(
             f"{name} only names a scheme. To train it, give Arm the function itself."
@@ -195,21 +201,36 @@ def _own_name(scheme: object) -> str:
         return str(scheme)
     settings = ""
     if isinstance(scheme, partial):
-        settings = ", ".join(f"{name}={value!r}" for name, value in scheme.keywords.items())
+        settings = ", ".join(
+            f"{name}={getattr(value, '__name__', repr(value))}"
+            for name, value in scheme.keywords.items()
+        )
         scheme = scheme.func
     return f"{getattr(scheme, '__name__', type(scheme).__name__)}({settings})"
 
 
-def _draw_own(n: int, scheme: Draw, fraction: float, seed: int) -> Sample:
+def _draw_own(n: int, scheme: Draw, fraction: float, seed: int, known: dict[str, Any]) -> Sample:
     """Twice, since a member is drawn again wherever it is needed, and must come out the same."""
     with naming(f"The scheme {_own_name(scheme)}"):
+        wanted = _requested(scheme, known)
         first, second = (
-            _checked(scheme(n, fraction, np.random.default_rng(seed)), n) for _ in "12"
+            _checked(scheme(n, fraction, np.random.default_rng(seed), **copy.deepcopy(wanted)), n)
+            for _ in "12"
         )
         same_points = np.array_equal(first.indices, second.indices)
         if not (same_points and np.array_equal(first.weights, second.weights)):
             raise BootlibError("One seed gave two samples. Take all random numbers from rng.")
     return first
+
+
+def _requested(scheme: Draw, known: dict[str, Any]) -> dict[str, Any]:
+    named = list(inspect.signature(scheme).parameters)[3:]
+    bound = getattr(scheme, "keywords", {})  # by functools.partial
+    wanted = {name: known.get(name) for name in ON_REQUEST if name in named and name not in bound}
+    for name, value in wanted.items():
+        if value is None:
+            raise BootlibError(f"It asks for {name}, which is not known here. Groups have no y.")
+    return wanted
 
 
 def _checked(sample: object, n: int) -> Sample:

@@ -23,15 +23,19 @@ seed = 0
 device = "auto"
 workers = None  # None is one a GPU, else one a core
 precision = None  # fp32 or bf16; None is fp32 on a CPU, and mixed on a GPU
+epochs = None  # None is the scale's, here and below
+lr = None
+model = None  # such as cnn-32-64-128, or file.py:function
 
 # %%
 from bootlib import Arm, Study, figures
-from bootlib.book import notebook
+from bootlib.book import notebook, shipped
 from bootlib.results import comparisons
 
 notebook.check_parameters()
 arm = Arm(scheme, fraction, budget)
-study = Study(dataset, scale, members, seed, device=device, workers=workers, precision=precision)
+recipe = {"precision": precision, "epochs": epochs, "lr": lr, "model": model}
+study = Study(dataset, scale, members, seed, device=device, workers=workers, **recipe)
 results = study.run(arm)
 
 # %% [markdown]
@@ -39,7 +43,7 @@ results = study.run(arm)
 
 # %%
 command = notebook.command(
-    "run_cifar", dataset=dataset, scale=study.scale, members=members, seed=seed, precision=precision
+    "run_cifar", dataset=dataset, scale=study.scale, members=members, seed=seed, **recipe
 )
 command += f" -p scheme {arm.scheme} -p fraction {arm.fraction:g} -p budget {arm.budget}"
 notebook.show(
@@ -52,3 +56,11 @@ notebook.show(
 
 # %%
 print(comparisons.comparison(results, arm))
+
+# %% [markdown]
+# If the book has a study of this data and recipe, your run is drawn beside it.
+
+# %%
+if book := shipped.matching(results):
+    notebook.show(shipped.beside(results, book), "Your members beside the book's", "beside")
+    print(shipped.agreement(results, book))

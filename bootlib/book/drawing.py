@@ -28,4 +28,4 @@ def arm_name(arm: Arm) -> str:
         return f"{arm.fraction:g} bootstrap"
     if arm.scheme == "subsample":
         return f"{arm.fraction:g} without repeats"
-    return arm.name
+    return arm.title

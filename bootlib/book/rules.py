@@ -1,7 +1,7 @@
 """How a study's intervals become a verdict. `claims.py` says which of them each clause reads."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -96,7 +96,7 @@ class Evidence:
         fractions = np.array([arm.fraction for arm in arms])
         slopes = np.diff(draws, axis=0) / np.diff(fractions)[:, None]
         bends = pd.DataFrame(np.diff(slopes, axis=0))  # [inner fractions, members]
-        return pd.DataFrame([asdict(arm) for arm in arms[1:-1]]).assign(
+        return pd.DataFrame([arm.to_dict() for arm in arms[1:-1]]).assign(
             metric="draws",
             size=1,
             against="slope",

@@ -23,6 +23,7 @@ from bootlib.own.models.estimator import Clones
 from bootlib.own.tables import sources
 from bootlib.own.tables.table import Table
 from bootlib.study.ensemble import Ensemble, pickled
+from bootlib.study.ideas import refuse_one_sample
 
 VOTERS = 10_000  # out-of-bag rows for an interval; more would move its coverage by some 0.3 points
 
@@ -55,10 +56,10 @@ class _Ensemble(BaseEstimator):
         chosen = choice.read(recipes.TABLE.model if self.model is None else self.model)
         model, recipe = chosen.settle(data, recipes.TABLE, {})
         order = data.train.given_order()
-        members = [
-            Member(recipe, data.fingerprint, len(data.train), arm, seed, index, order=order)
-            for index in range(count)
-        ]
+        known = {"members": count, "y": data.train.y[order]}
+        first = Member(recipe, data.fingerprint, len(order), arm, seed, 0, order=order, known=known)
+        members = [replace(first, index=index) for index in range(count)]
+        refuse_one_sample(members)
         model.check(members[0])
         learner: Any = model.learner(data, recipe, "cpu", lambda message: None)
         with model.blamed():

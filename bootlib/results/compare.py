@@ -1,7 +1,6 @@
 """Whole ensembles against the deep ensemble: the rows of the chapters' tables."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -50,4 +49,4 @@ def rows(arms: Mapping[Arm, Estimates], **setting: Any) -> list[Row]:
 
 
 def row(arm: Arm, metric: str, against: str, estimate: Estimate, **setting: Any) -> Row:
-    return asdict(arm) | setting | {"metric": metric, "against": against} | estimate.summary()
+    return arm.to_dict() | setting | {"metric": metric, "against": against} | estimate.summary()

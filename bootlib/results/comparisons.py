@@ -73,7 +73,7 @@ def comparison(results: Results, arm: Arm) -> str:
             row = gains(results, [arm], metric).iloc[0]
             difference = f"{effect(row)} {direction(row)}"
         rows[METRICS[metric]] = [*values, difference]
-    headings = [arm.name, DEEP.name, "difference [95% interval]"]
+    headings = [arm.title, DEEP.title, "difference [95% interval]"]
     table = pd.DataFrame(rows.values(), index=list(rows), columns=headings)
 
     lines = [results.describe(), "", table.to_string(), "", _who_trained_longer(results, arm)]

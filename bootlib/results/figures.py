@@ -2,27 +2,42 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bootlib.members import BUDGETS, CLASSIC, DEEP, FRACTIONS, paper_arms
+from bootlib import inputs, sampling
+from bootlib.members import BUDGETS, DEEP, Arm, paper_arms
+from bootlib.messages import BootlibError
 from bootlib.metrics import CALIBRATION_TERMS
-from bootlib.results import canvas, criteria, plots
-from bootlib.results.canvas import key, label, unit
+from bootlib.results import canvas, comparisons, criteria, plots
+from bootlib.results.canvas import key, unit
 from bootlib.results.results import Results
-from bootlib.results.wording import fraction_name
+from bootlib.results.wording import METRICS
+
+Arms = Sequence[Arm | str] | None
 
 
-def headline(about: Sequence[Results], command: str = "bootlib.figures.headline") -> Figure:
-    """Each bootstrap ensemble's accuracy minus the deep ensemble's, at both budgets.
+def headline(
+    about: Results | Sequence[Results],
+    command: str | None = "bootlib.figures.headline",
+    *,
+    metrics: Sequence[str] | None = None,
+    arms: Arms = None,
+) -> Figure:
+    """Each whole ensemble minus the deep ensemble, with its 95% interval.
 
     Parameters
     ----------
-    about : list of Results
-        One panel each.
-    command : str
-        What the caption gives as the way to redraw the figure.
+    about : Results, or a list of them
+        Each gets a panel for each metric.
+    command : str or None
+        What the footer gives as the way to redraw the figure. None leaves the footer out.
+    metrics : list of str, optional
+        Values of the tables' ``metric`` column. The default is accuracy, or RMSE.
+    arms : list of Arm or str, optional
+        The arms to draw beside the deep ensemble, or their names. The default is all.
 
     Returns
     -------
@@ -30,39 +45,65 @@ def headline(about: Sequence[Results], command: str = "bootlib.figures.headline"
 
     Examples
     --------
-    >>> headline([Results.load("book/results/laptop/mnist")]).savefig(scratch / "headline.pdf")
+    >>> headline(Results.load("book/results/laptop/mnist")).savefig(scratch / "headline.pdf")
     """
-    figure, axes = canvas.grid(len(about), about, "equal epochs and equal steps", command)
-    for ax, results in zip(axes, about, strict=True):
-        metric = results.main_metric
-        margin = unit(metric) * criteria.margin(results)
-        ax.axhspan(-margin, margin, color="0.9", zorder=0)
-        canvas.zero(ax)
-        where = {"metric": metric, "against": "deep", "size": results.members}
-        for budget, offset, fill in (("epochs", -0.13, "white"), ("steps", 0.13, None)):
-            for arm in results.family("bootstrap", budget):
-                row = results.row("differences", arm, **where)
-                canvas.dot(ax, FRACTIONS.index(arm.fraction) + offset, row, unit(metric), mfc=fill)
-        ax.set_xticks(range(len(FRACTIONS)), map(fraction_name, FRACTIONS))
-        ax.set_xlim(-0.5, len(FRACTIONS) - 0.5)
-        ax.set(xlabel="Unique fraction", ylabel=label(metric, difference=True))
-        canvas.title(ax, results.title)
-    key(axes[0], "equal epochs", marker="o", mfc="white")
-    key(axes[0], "equal steps", marker="o")
-    key(axes[0], "margin", color="0.9", linewidth=8)
-    canvas.legend(figure.subfigs[0])
-    return figure
+    about = [about] if isinstance(about, Results) else about
+    panels = [
+        (results, metric)
+        for results in about
+        for metric in results.metrics(metrics or [results.main_metric])
+    ]
+    figure, axes = canvas.grid(len(panels), about, command)
+    for ax, (results, metric) in zip(axes, panels, strict=True):
+        drawn = _compared(results, _beside_deep(results, arms))
+        _differences(ax, results, metric, drawn)
+        canvas.title(ax, _title(results, drawn))
+    return canvas.finish(figure)
 
 
-def members(results: Results, command: str = "bootlib.figures.members") -> Figure:
+def _differences(ax: Axes, results: Results, metric: str, arms: list[Arm]) -> None:
+    """One sample has one place. If it is there at both budgets, they stand side by side."""
+    samples = {arm: arm if arm.name else replace(arm, budget="epochs") for arm in arms}
+    places = list(dict.fromkeys(samples.values()))
+    has_pairs = len(places) < len(arms)
+    styles = canvas.styles(results.arms)
+    for arm, sample in samples.items():
+        row = results.row("differences", arm, metric=metric, against="deep", size=results.members)
+        place, shade = places.index(sample), styles[arm]["color"]
+        if arm.name or not has_pairs:
+            canvas.dot(ax, place, row, unit(metric), color=shade, marker="D")
+            continue
+        for budget, offset, fill in (("epochs", -0.13, ax.get_facecolor()), ("steps", 0.13, None)):
+            if _serves(arm, budget):
+                canvas.dot(ax, place + offset, row, unit(metric), color=shade, mfc=fill)
+    names = plots.names(results, arms)
+    if has_pairs:
+        names = [str(each) if each.shared_init else each.title for each in places]
+        key(ax, "equal epochs", marker="o", mfc=ax.get_facecolor())
+        key(ax, "equal steps", marker="o")
+    if metric in criteria.CRITERIA:
+        margin = unit(metric) * criteria.margin(results, metric)
+        ax.axhspan(-margin, margin, color="0.5", alpha=0.2, lw=0, zorder=0, label="margin")
+    canvas.zero(ax)
+    plots.name_ticks(ax, places, names)
+    ax.set(xlim=(-0.5, len(places) - 0.5), ylabel=plots.difference_label(results, metric))
+
+
+def members(
+    results: Results,
+    command: str | None = "bootlib.figures.members",
+    *,
+    metrics: Sequence[str] | None = None,
+    arms: Arms = None,
+) -> Figure:
     """The paper's figures 1 and 2: the members as box plots, and their ensemble.
 
     Parameters
     ----------
     results : Results
-        Of any arms.
-    command : str
-        What the caption gives as the way to redraw the figure.
+        With all of the paper's arms, each budget gets its own panels.
+    command, metrics, arms
+        As for :func:`headline`. The default metrics are accuracy and ECE, or RMSE and NLL.
 
     Returns
     -------
@@ -73,74 +114,50 @@ def members(results: Results, command: str = "bootlib.figures.members") -> Figur
     >>> len(members(Results.load("book/results/laptop/mnist")).axes)
     4
     """
-    if not set(paper_arms(without_replacement=False)) <= set(results.arms):
-        return _members_of_chosen_arms(results, command)
-    panels = list(itertools.product(_box_metrics(results), BUDGETS))
-    both = "equal epochs and equal steps"
-    figure, axes = canvas.grid(len(panels), [results], both, command, height=2.6)
-    for ax, (metric, budget) in zip(axes, panels, strict=True):
-        plots.boxes(ax, results, metric, [*results.family("bootstrap", budget), DEEP])
-        canvas.title(ax, f"{results.title}, equal {budget}")
-    for left, right in zip(axes[::2], axes[1::2], strict=True):
-        right.sharey(left)
-        right.autoscale()
-    _box_legend(figure, axes[0])
-    return figure
-
-
-def _members_of_chosen_arms(results: Results, command: str) -> Figure:
-    others = [arm for arm in results.arms if arm != DEEP]
-    budgets = dict.fromkeys(f"equal {arm.budget}" for arm in others or [DEEP])
-    metrics = _box_metrics(results)
-    figure, axes = canvas.grid(len(metrics), [results], " and ".join(budgets), command, height=2.6)
-    arms = [*others, DEEP]
-    is_one_family = len(budgets) == 1 and len({arm.scheme for arm in others}) == 1
-    for ax, metric in zip(axes, metrics, strict=True):
-        plots.boxes(ax, results, metric, arms)
-        canvas.title(ax, results.title)
-        if len(others) < 2 or not is_one_family:  # then fractions do not name the arms
-            ax.set_xticklabels([str(arm).replace(", ", "\n") for arm in arms], parse_math=False)
-            ax.set_xlabel("")
-        if len(others) > 1 and not is_one_family:
-            ax.tick_params(axis="x", labelrotation=90, labelsize=7)
-    _box_legend(figure, axes[0])
-    return figure
-
-
-def _box_metrics(results: Results) -> list[str]:
-    return ["accuracy", "ece"] if results.main_metric == "accuracy" else results.scores[:2]
-
-
-def _box_legend(figure: Figure, ax: Axes) -> None:
-    key(ax, "members", marker="s", mfc="white", markersize=9)
-    key(ax, "ensemble", marker="*", markersize=11, ls="")
-    canvas.legend(figure.subfigs[0])
+    drawn = _beside_deep(results, arms)
+    groups = [drawn]
+    has_names = any(arm.name for arm in drawn)  # such an arm may train for any time
+    if set(paper_arms(without_replacement=False)) <= set(drawn) and not has_names:
+        groups = [_beside_deep(results, arms, budget) for budget in BUDGETS]
+    names = _metrics(results, metrics)
+    for name in names:
+        inputs.choice("metric of a member", name, list(results["members"].filter(METRICS)))
+    panels = list(itertools.product(names, groups))
+    figure, axes = canvas.grid(len(panels), [results], command)
+    for ax, (metric, group) in zip(axes, panels, strict=True):
+        plots.boxes(ax, results, metric, group)
+        canvas.title(ax, _title(results, group))
+    if len(groups) == 2:
+        for left, right in zip(axes[::2], axes[1::2], strict=True):
+            right.sharey(left)
+            right.autoscale()
+    key(axes[0], "members", marker="s", mfc=axes[0].get_facecolor(), markersize=9)
+    key(axes[0], "ensemble", marker="*", markersize=11, ls="")
+    return canvas.finish(figure)
 
 
 def curves(
-    about: Sequence[Results],
-    metrics: Sequence[str] = ("accuracy", "ece"),
-    budget: str = "epochs",
-    scheme: str = "bootstrap",
+    about: Results | Sequence[Results],
+    metrics: Sequence[str] | None = None,
+    budget: str | None = None,
+    scheme: str | sampling.Draw | None = None,
     differences: bool = False,
-    command: str = "bootlib.figures.curves",
+    command: str | None = "bootlib.figures.curves",
+    *,
+    arms: Arms = None,
 ) -> Figure:
     """The paper's figures 3, 4 and 6: metrics against the size of the ensemble.
 
     Parameters
     ----------
-    about : list of Results
-        Each gets a panel for each metric.
-    metrics : list of str
-        Values of the tables' ``metric`` column.
-    budget : str
-        ``epochs`` or ``steps``.
-    scheme : str
-        ``bootstrap`` or ``subsample``.
+    about, metrics, command, arms
+        As for :func:`headline`. The default metrics are accuracy and ECE, or RMSE and NLL.
+    budget : str, optional
+        Draw only the arms at ``epochs``, or at ``steps``.
+    scheme : str or callable, optional
+        Draw only this scheme's arms.
     differences : bool
         Draw paired differences from the deep ensemble, with their intervals.
-    command : str
-        What the caption gives as the way to redraw the figure.
 
     Returns
     -------
@@ -148,39 +165,44 @@ def curves(
 
     Examples
     --------
-    >>> len(curves([Results.load("book/results/laptop/mnist")], ["nll"], "steps").axes)
+    >>> len(curves(Results.load("book/results/laptop/mnist"), ["nll"], "steps").axes)
     1
     """
-    if about[0].main_metric == "rmse" and "accuracy" in metrics:  # the default is for classes
-        metrics = _box_metrics(about[0])
+    about = [about] if isinstance(about, Results) else about
+    metrics = _metrics(about[0], metrics)
     panels = [(results, metric) for results in about for metric in metrics]
     if len(metrics) > 2:  # a column for each data set
         panels = [(results, metric) for metric in metrics for results in about]
-    figure, axes = canvas.grid(len(panels), about, f"equal {budget}", command, height=2.4)
+    figure, axes = canvas.grid(len(panels), about, command)
     for ax, (results, metric) in zip(axes, panels, strict=True):
-        arms = results.family(scheme, budget)
+        drawn = _beside_deep(results, arms, budget)
+        if scheme:
+            drawn = [arm for arm in drawn if arm == DEEP or arm.scheme == Arm(scheme).scheme]
+        styles = plots.lines(results, drawn)
         if differences:
-            plots.minus_deep(ax, results, metric, arms)
+            plots.minus_deep(ax, results, metric, _compared(results, drawn), styles=styles)
         else:
-            plots.by_size(ax, results, metric, arms, floors=[*arms, DEEP])
+            plots.by_size(ax, results, metric, drawn, floors=drawn, styles=styles)
         canvas.title(ax, results.title)
-    canvas.legend(figure.subfigs[0], title=f"Unique fraction of each {scheme}")
-    return figure
+    return canvas.finish(figure)
 
 
 def calibration(
-    results: Results, budget: str = "epochs", command: str = "bootlib.figures.calibration"
+    results: Results,
+    budget: str | None = None,
+    command: str | None = "bootlib.figures.calibration",
+    *,
+    metrics: Sequence[str] | None = None,
+    arms: Arms = None,
 ) -> Figure:
     """The paper's figure 5: four calibration errors, the signed gap, reliability and the draws.
 
     Parameters
     ----------
     results : Results
-        With the classic bootstrap among its arms.
-    budget : str
-        ``epochs`` or ``steps``.
-    command : str
-        What the caption gives as the way to redraw the figure.
+        Of classes. The deep ensemble, the classic bootstrap and named arms have reliability curves.
+    budget, command, metrics, arms
+        As for :func:`curves`. The default metrics are those five.
 
     Returns
     -------
@@ -191,18 +213,52 @@ def calibration(
     >>> len(calibration(Results.load("book/results/laptop/cifar100")).axes)
     8
     """
-    figure, axes = canvas.grid(8, [results], f"equal {budget}", command, height=2.3)
-    names = ("ece", "class_ece", "classic", "deep", "sce", "tace", "gap", "draws")
-    panels = dict(zip(names, axes, strict=True))
-    arms = results.family("bootstrap", budget)
-    for metric in (*CALIBRATION_TERMS, "gap"):
-        plots.by_size(panels[metric], results, metric, arms, floors=[*arms, DEEP])
-        canvas.title(panels[metric], results.title)
-    panels["deep"].sharey(panels["classic"])
-    for name, arm in (("classic", CLASSIC), ("deep", DEEP)):
-        plots.reliability(panels[name], results, arm, papers_sign=True)
-        canvas.title(panels[name], str(arm))
-    plots.draws(panels["draws"], results, arms)
-    canvas.title(panels["draws"], "Measured, on the line −ln(1 − f)")
-    canvas.legend(figure.subfigs[0], title="Unique fraction, and ensemble size")
-    return figure
+    metrics = results.metrics(metrics or [*CALIBRATION_TERMS, "gap"])
+    drawn = _beside_deep(results, arms, budget)
+    has_curves = "reliability" in results.tables
+    curved = [arm for arm in drawn if has_curves and len(results.rows("reliability", arm))]
+    bootstraps = [arm for arm in drawn if arm.scheme == "bootstrap"]
+    figure, axes = canvas.grid(len(metrics) + len(curved) + bool(bootstraps), [results], command)
+    # As in the paper, the reliability curves come second.
+    of_reliability = axes[min(len(metrics), 2) :][: len(curved)]
+    others = [ax for ax in axes if ax not in of_reliability]
+    for ax, metric in zip(others, metrics, strict=False):
+        plots.by_size(ax, results, metric, drawn, floors=drawn, styles=plots.lines(results, drawn))
+        canvas.title(ax, results.title)
+    for ax, arm in zip(of_reliability, curved, strict=True):
+        ax.sharey(of_reliability[0])
+        plots.reliability(ax, results, arm, papers_sign=True)
+        canvas.title(ax, results.label(arm))
+    if bootstraps:
+        plots.draws(others[-1], results, bootstraps)
+        canvas.title(others[-1], "Measured, on the line −ln(1 − f)")
+    return canvas.finish(figure)
+
+
+def _beside_deep(results: Results, arms: Arms, budget: str | None = None) -> list[Arm]:
+    """The arms to draw, with the deep ensemble last."""
+    others = [arm for arm in results.chosen(arms) if arm != DEEP]
+    if budget:
+        others = [arm for arm in others if _serves(arm, inputs.choice("budget", budget, BUDGETS))]
+    return [*others, DEEP] if DEEP in results.arms else others
+
+
+def _title(results: Results, arms: list[Arm]) -> str:
+    return results.title + plots.common_budget(results, arms)
+
+
+def _serves(arm: Arm, budget: str) -> bool:
+    return arm.serves_both_budgets or arm.budget == budget
+
+
+def _compared(results: Results, arms: list[Arm]) -> list[Arm]:
+    others = [arm for arm in arms if arm != DEEP]
+    for arm in others:
+        if not comparisons.is_compared(results, arm):
+            raise BootlibError(f"These tables do not compare {arm} with the deep ensemble.")
+    return others
+
+
+def _metrics(results: Results, wanted: Sequence[str] | None) -> list[str]:
+    usual = ["accuracy", "ece"] if results.main_metric == "accuracy" else results.scores[:2]
+    return results.metrics(wanted or usual)

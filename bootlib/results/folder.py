@@ -60,9 +60,12 @@ def read_text(folder: Path, manifest: Manifest, table: str) -> str:
 def read_table(folder: Path, manifest: Manifest, table: str) -> pd.DataFrame:
     text = read_text(folder, manifest, table)
     try:
-        return pd.read_csv(io.StringIO(text), dtype={"key": str}, converters={"fraction": _exact})
+        rows = pd.read_csv(io.StringIO(text), dtype={"key": str}, converters={"fraction": _exact})
+        if "name" in rows:  # an arm may be called NA, or 007
+            rows["name"] = pd.read_csv(io.StringIO(text), dtype=str, na_filter=False)["name"]
     except ValueError as error:
         raise unreadable(folder, error) from None
+    return rows
 
 
 def _exact(text: str) -> float:

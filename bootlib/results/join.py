@@ -1,15 +1,27 @@
 """Add arms to a study's tables. Summaries give their differences from the arms already there."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import astuple
+
 import pandas as pd
 
-from bootlib.members import Arm, in_usual_order
+from bootlib.members import Arm, paper_arms
 from bootlib.messages import BootlibError, warn
 from bootlib.results import folder as disk
 from bootlib.results import manifests, tables
 from bootlib.results.results import Results
 from bootlib.results.tables import REPLICATION
 
+Order = Callable[[list[Arm]], list[Arm]]
 RETRAIN = "Train every arm into a new folder, with: bootlib study --out DIR"
+
+
+def in_usual_order(arms: Iterable[Arm]) -> list[Arm]:
+    """The paper's arms first, and then any others, whichever order they came in."""
+    usual = paper_arms(without_replacement=True)
+    given = set(arms)
+    others = sorted(given.difference(usual), key=astuple)
+    return [arm for arm in usual if arm in given] + others
 
 
 def obstacle(held: Results, new: Results) -> str:
@@ -28,11 +40,11 @@ def obstacle(held: Results, new: Results) -> str:
     return ""
 
 
-def join(held: Results, new: Results) -> Results:
+def join(held: Results, new: Results, order: Order = in_usual_order) -> Results:
     """The arms of both, which `obstacle` has let through. An arm that both have is the new one."""
     renewed = set(map(str, new.arms))
     kept = [arm for arm in held.arms if str(arm) not in renewed]
-    arms = in_usual_order([*kept, *new.arms])
+    arms = order([*kept, *new.arms])
     summaries = {str(arm): held.summaries[str(arm)] for arm in kept if str(arm) in held.summaries}
     summaries |= new.summaries
     _check_arms_without_summaries([arm for arm in kept if str(arm) not in summaries], held, new)
@@ -48,7 +60,18 @@ def join(held: Results, new: Results) -> Results:
     parts["differences"].append(pd.DataFrame(tables.between_arms(arms, summaries)))
     made = tables.in_order(parts, arms)
     manifest = _manifest(held, new, arms) if kept else new.manifest.copy()
+    manifest["tables"] = {name: {} for name in made}
     return Results(manifest, made, summaries)
+
+
+def only(held: Results, arm: Arm) -> Results:
+    """The tables of an arm that has a summary, and is compared with no other."""
+    name = str(arm)
+    made = {table: held.rows(table, arm) for table in REPLICATION if table in held.tables}
+    manifest = held.manifest | held.manifest["arms"][name]
+    manifest["arms"] = {name: held.manifest["arms"][name]}
+    manifest["tables"] = {table: {} for table in made}
+    return Results(manifest, made, {name: held.summaries[name]})
 
 
 def _check_arms_without_summaries(bare: list[Arm], held: Results, new: Results) -> None:

@@ -40,6 +40,7 @@ class Provenance(TypedDict, total=False):
     threads: list[int]
     precision: list[str]
     compute_seconds: int
+    options: list[dict[str, Any]]  # of one arm: what each member changes in the recipe
     command: str  # the one that exports the tables
 
 
@@ -59,6 +60,7 @@ class Manifest(Provenance, total=False):
     target: str
     examples: str  # what one is called: image or row. The counts above say images for either
     note: str
+    baseline: str  # only for predictions that were made elsewhere: the first ensemble's name
     members: int
     seed: int
     folds: int  # absent for one split

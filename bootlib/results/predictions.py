@@ -4,6 +4,7 @@ They may be too large to copy, so they are averaged a chunk of examples at a tim
 ensemble, only the few numbers an example that its scores need are kept.
 """
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -15,13 +16,16 @@ import pandas as pd
 
 from bootlib import metrics
 from bootlib.data import arrays, targets
+from bootlib.members import DEEP, Arm
 from bootlib.messages import BootlibError, naming, say, warn
-from bootlib.results import intervals, scoring, tables
+from bootlib.results import intervals, manifests, scoring, tables
 from bootlib.results.intervals import Curve
+from bootlib.results.results import Results
 
 Source = str | Path | Mapping[str, Any]
 KINDS = ("logits", "probs", "means")
 KEYS = (*KINDS, "variances", "labels", "targets")
+UNKNOWN_SCHEME = "unknown()"
 CHUNK_VALUES = 2_000_000
 
 
@@ -68,6 +72,42 @@ def evaluate(predictions: Source, against: Source | None = None) -> pd.DataFrame
         for name, curve in curves.items()
         for row in tables.summaries(curve)
     )
+
+
+def results(ensembles: Mapping[str, Source]) -> Results:
+    """See `Results.from_predictions`."""
+    is_named = isinstance(ensembles, Mapping) and ensembles and not ensembles.keys() & set(KINDS)
+    if not is_named or not all(ensembles):
+        raise BootlibError('Give each ensemble under a name: {"deep": ..., "mine": ...}.')
+    baseline, *others = (Arm(UNKNOWN_SCHEME, 1, name=name) for name in ensembles)
+    given = [_read(source, name) for name, source in ensembles.items()]
+    first = given[0]
+    members, examples, width = first.values.shape
+    for each in given:
+        _check_pairing(first, each)
+        if len(each.values) != members or (each.variances is None) != (first.variances is None):
+            raise BootlibError("The ensembles need as many members, and variances in all or none.")
+
+    records: Any = [{"index": index, "steps": 0} for index in range(members)]
+    scored = [
+        tables.score_arm(tables.Trained(arm, each.read(slice(None)), records), first.y)
+        for arm, each in zip([DEEP, *others], given, strict=True)
+    ]
+    manifest = manifests.Manifest(
+        format=manifests.FORMAT,
+        dataset="predictions",
+        baseline=baseline.name,
+        scale="",
+        recipe={"model": "", "variance": first.variances is not None},
+        fingerprint=hashlib.sha256(scored[0].summary).hexdigest()[:16],
+        test_images=examples,
+        classes=0 if first.kind == "means" else width,
+        task="regression" if first.kind == "means" else "classification",
+        examples="example",
+        members=members,
+        seed=0,
+    )
+    return Results(manifest, tables.assemble(scored), {str(e.arm): e.summary for e in scored})
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """One study's tables and manifest, and the folders that hold them."""
 
 import os
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,12 @@ import pandas as pd
 
 from bootlib import inputs
 from bootlib.data import catalogue
-from bootlib.members import Arm, family
+from bootlib.members import DEEP, Arm, family
 from bootlib.messages import BootlibError, warn
 from bootlib.recipes import SCALES
 from bootlib.results import folder as disk
 from bootlib.results.manifests import Manifest, difference, other_training
-from bootlib.results.tables import ARM_COLUMNS, REPLICATION, references
+from bootlib.results.tables import ARM_COLUMNS, NOT_RECORDED, RARE_COLUMNS, REPLICATION, references
 
 SHIPPED = Path(__file__).parents[2] / "book" / "results"
 SHOWN_METRICS = ("accuracy", "rmse", "auc", "nll", "brier", "ece", "crps", "coverage", "width")
@@ -24,8 +25,9 @@ SHOWN_METRICS = ("accuracy", "rmse", "auc", "nll", "brier", "ece", "crps", "cove
 class Results:
     """A study's tables, as :meth:`Study.run` returns them. ``results[name]`` is a DataFrame.
 
-    Every row starts with its arm: ``scheme``, ``fraction`` and ``budget``. An estimate has the
-    columns ``value``, ``se``, ``df``, and ``low`` and ``high`` for its 95% interval.
+    Every row starts with its arm: ``scheme``, ``fraction``, ``budget`` and any ``name``. An
+    estimate has the columns ``value``, ``se``, ``df``, and ``low`` and ``high`` for its 95%
+    interval.
 
     ``members``
         A row for each ``member``: its ``key``, ``unique`` points, ``draws``, ``steps``,
@@ -89,8 +91,33 @@ class Results:
     def arms(self) -> list[Arm]:
         if "members" not in self.tables:
             return []
-        distinct = self["members"].filter([*ARM_COLUMNS, "shared_init"]).drop_duplicates()
-        return [Arm(**row) for row in distinct.to_dict("records")]
+        distinct = self["members"].filter([*ARM_COLUMNS, *RARE_COLUMNS]).drop_duplicates()
+        rows = distinct.to_dict("records")
+        return [Arm(**row, model=NOT_RECORDED) if row.get("name") else Arm(**row) for row in rows]
+
+    def label(self, arm: Arm) -> str:
+        """What a figure or a printed table calls it."""
+        if arm == DEEP:
+            return self.manifest.get("baseline", str(DEEP))
+        return arm.name or (str(arm) if self.has_steps or arm.shared_init else arm.title)
+
+    def chosen(self, arms: Sequence[Arm | str] | None) -> list[Arm]:
+        """Those that a user asks for, as arms or by their labels. None means all."""
+        held = {self.label(arm): arm for arm in self.arms}
+        if arms is None:
+            return self.arms
+        known = held | {str(arm): arm for arm in self.arms}
+        wanted = [arms] if isinstance(arms, Arm | str) else arms
+        for name in map(str, wanted):
+            if name not in known:
+                raise BootlibError(f"These results lack {name}. They have: {'; '.join(held)}.")
+        return list(dict.fromkeys(known[str(arm)] for arm in wanted))
+
+    def metrics(self, wanted: Sequence[str]) -> list[str]:
+        """Those that a user asks for, as the tables spell them."""
+        held = list(self["ensembles"].metric.unique())
+        names = [wanted] if isinstance(wanted, str) else wanted
+        return [inputs.choice("metric", name, held) for name in names]
 
     @property
     def scores(self) -> list[str]:
@@ -123,8 +150,8 @@ class Results:
         if not arms:
             return rows
         wanted = pd.DataFrame([asdict(arm) for arm in arms])
-        if "shared_init" not in rows:  # then no arm in the table has it
-            wanted = wanted[~wanted.shared_init]
+        for column in RARE_COLUMNS.keys() - set(rows):  # then no arm in the table has it
+            wanted = wanted[wanted[column] == RARE_COLUMNS[column]]
         shared = [column for column in wanted if column in rows]
         return wanted[shared].merge(rows, on=shared)
 
@@ -145,6 +172,8 @@ class Results:
 
     def describe(self) -> str:
         about = self.manifest
+        if "baseline" in about:
+            return f"{about['test_images']:,} test examples, {self.members} members an arm."
         scale = f"{about['scale']} scale"
         if self.is_smoke:
             scale += " (not evidence)"
@@ -153,6 +182,60 @@ class Results:
             f"{about['train_images']:,} training and {about['test_images']:,} test {self.noun}s, "
             f"{self.members} members an arm."
         )
+
+    def table(
+        self, metrics: Sequence[str] | None = None, arms: Sequence[Arm | str] | None = None
+    ) -> pd.DataFrame:
+        """The whole ensembles' scores as text, for a paper.
+
+        Parameters
+        ----------
+        metrics : list of str, optional
+            The default is those that a report shows.
+        arms : list of Arm or str, optional
+            The arms, or their names. The default is all. The baseline always comes first.
+
+        Returns
+        -------
+        DataFrame
+            A row for each arm. Each metric has its value, and its difference from the baseline
+            with that difference's own 95% interval. ``to_latex()`` needs only ``booktabs``.
+
+        Examples
+        --------
+        >>> table = Results.load("book/results/laptop/mnist").table(["nll"], [Arm("bootstrap")])
+        >>> list(table.index)
+        ['deep ensemble', 'bootstrap 0.632']
+        """
+        from bootlib.results import printed
+
+        return printed.table(self, self.metrics(metrics or self.scores), self.chosen(arms))
+
+    @staticmethod
+    def from_predictions(ensembles: Mapping[str, Any]) -> "Results":
+        """The tables of ensembles from any framework, for the figures and the report.
+
+        Parameters
+        ----------
+        ensembles : dict
+            By name, each as :func:`bootlib.predictions.evaluate` takes it, with as many members,
+            on the same examples in the same order. The first is the baseline: in the tables it
+            stands where the deep ensemble does. Each is held whole, in float64, while it is scored.
+
+        Returns
+        -------
+        Results
+
+        Examples
+        --------
+        >>> old = {"means": [[1, 2, 6], [1, 2, 6]], "targets": [1, 2, 3]}
+        >>> new = {"means": [[1, 2, 4], [1, 2, 2]], "targets": [1, 2, 3]}
+        >>> Results.from_predictions({"old": old, "new": new}).table()["RMSE", "value"].to_dict()
+        {'old': '1.7', 'new': '0.0'}
+        """
+        from bootlib.results import predictions
+
+        return predictions.results(ensembles)
 
     def save(self, folder: str | Path) -> None:
         """Write ``manifest.json`` and a CSV for each table.

@@ -21,6 +21,8 @@ Row = dict[str, Any]
 Rows = dict[str, list[Row]]  # by table
 Frames = dict[str, pd.DataFrame]
 ARM_COLUMNS = ["scheme", "fraction", "budget"]
+RARE_COLUMNS = {"shared_init": False, "name": ""}  # left out where every arm has this value
+NOT_RECORDED = ...  # the model of a named arm that was read from tables, which cannot be trained
 REPLICATION = ("members", "ensembles", "reliability", "floors", "differences")
 AGAINST = (
     "deep",
@@ -58,7 +60,7 @@ def score(arms: Iterable[Trained], test: Split, processes: int = 1) -> list[Scor
     """`arms` may be a generator: only the arms in work are held in memory."""
     parallel = joblib.Parallel(processes, pre_dispatch="n_jobs", max_nbytes=None)
     return parallel(
-        joblib.delayed(_one_arm)(trained, test.y, test.units, test.folds) for trained in arms
+        joblib.delayed(score_arm)(trained, test.y, test.units, test.folds) for trained in arms
     )
 
 
@@ -67,7 +69,7 @@ def assemble(scored: list[Scored]) -> Frames:
     parts: dict[str, list[pd.DataFrame]] = {name: [] for name in REPLICATION}
     for each in scored:
         for name, rows in each.rows.items():
-            parts[name].append(pd.DataFrame([asdict(each.arm) | row for row in rows]))
+            parts[name].append(pd.DataFrame([each.arm.to_dict() | row for row in rows]))
     known = {str(each.arm): each.summary for each in scored}
     parts["differences"].append(pd.DataFrame(between_arms(arms, known)))
     return in_order(parts, arms)
@@ -88,7 +90,7 @@ def in_order(parts: Mapping[str, list[pd.DataFrame]], arms: list[Arm]) -> Frames
     places = {str(arm): place for place, arm in enumerate(arms)}
     made: Frames = {}
     for name, pieces in parts.items():
-        pieces = [_with_shared_init(piece) for piece in pieces if len(piece)]
+        pieces = [with_all_columns(piece) for piece in pieces if len(piece)]
         if not pieces:
             continue
         table = pd.concat(pieces, ignore_index=True)
@@ -100,22 +102,22 @@ def in_order(parts: Mapping[str, list[pd.DataFrame]], arms: list[Arm]) -> Frames
             order = order.drop_duplicates(keep="last")
         rows = order.sort_values(list(order), kind="stable").index
         made[name] = table.loc[rows].reset_index(drop=True)
-    if not any(arm.shared_init for arm in arms):
-        made = {name: table.drop(columns="shared_init") for name, table in made.items()}
-    return made
+    unused = [column for column in RARE_COLUMNS if not any(getattr(arm, column) for arm in arms)]
+    return {name: table.drop(columns=unused) for name, table in made.items()}
 
 
 def arm_names(table: pd.DataFrame) -> pd.Series:
     """Each row's."""
-    arms = list(table.filter([*ARM_COLUMNS, "shared_init"]).itertuples(index=False))
+    arms = list(with_all_columns(table)[[*ARM_COLUMNS, *RARE_COLUMNS]].itertuples(index=False))
     names = {columns: str(Arm(*columns)) for columns in set(arms)}
     return pd.Series([names[columns] for columns in arms], table.index)
 
 
-def _with_shared_init(table: pd.DataFrame) -> pd.DataFrame:
-    if "shared_init" not in table:
-        table = table.copy()
-        table.insert(len(ARM_COLUMNS), "shared_init", False)
+def with_all_columns(table: pd.DataFrame) -> pd.DataFrame:
+    table = table.copy()
+    for place, (column, usual) in enumerate(RARE_COLUMNS.items(), len(ARM_COLUMNS)):
+        if column not in table:
+            table.insert(place, column, usual)
     return table
 
 
@@ -139,6 +141,8 @@ def references(arm: Arm, size: int) -> dict[str, tuple[Arm, int]]:
     found = {"deep": (DEEP, size), "previous_size": (arm, size - 1), "size_2": (arm, 2)}
     if arm != DEEP:
         found["smaller_deep"] = DEEP, size - 1
+    if arm.name:  # its recipe may differ from its relatives' too
+        return found
     relatives = [
         replace(each, shared_init=arm.shared_init) for each in family(arm.scheme, arm.budget)
     ]
@@ -151,8 +155,11 @@ def references(arm: Arm, size: int) -> dict[str, tuple[Arm, int]]:
     return found
 
 
-def _one_arm(
-    trained: Trained, labels: np.ndarray, units: np.ndarray, folds: np.ndarray | None
+def score_arm(
+    trained: Trained,
+    labels: np.ndarray,
+    units: np.ndarray | None = None,
+    folds: np.ndarray | None = None,
 ) -> Scored:
     arm = trained.arm
     terms = partial(metrics.all_terms, folds=folds)
@@ -165,8 +172,9 @@ def _one_arm(
         "ensembles": summaries(curve),
         "differences": list(_differences(arm, curve, {str(arm): curve})),
     }
-    if arm in (DEEP, CLASSIC) and not scoring.is_regression(labels):
+    if (arm in (DEEP, CLASSIC) or arm.name) and not scoring.is_regression(labels):
         rows["reliability"] = list(_reliability(trained.predictions, labels))
+    if arm in (DEEP, CLASSIC) and not scoring.is_regression(labels):
         rows["floors"] = list(_floors(trained.predictions))
     return Scored(arm, rows, arm_summary.encode(curve))
 

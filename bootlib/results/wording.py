@@ -1,4 +1,4 @@
-"""Numbers and outcomes in words. All are plain text."""
+"""Numbers and outcomes in words."""
 
 import math
 from collections.abc import Iterable
@@ -7,6 +7,14 @@ from typing import Any
 import pandas as pd
 
 UNRESOLVED = "not resolved"
+LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": "$<$",
+    ">": "$>$",
+    "−": "$-$",
+}
 METRICS = {
     "accuracy": "Accuracy",
     "auc": "ROC AUC",
@@ -77,6 +85,10 @@ def rounded(value: float, digits: int) -> float:
 def number(value: float, digits: int, signed: bool = False) -> str:
     sign = "+" if signed and rounded(value, digits) else ""
     return f"{value:{sign}z,.{digits}f}".replace("-", "−")
+
+
+def latex(text: object) -> str:
+    return "".join(LATEX.get(sign, sign) for sign in str(text))
 
 
 def direction(row: Any) -> str:

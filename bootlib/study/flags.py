@@ -38,7 +38,7 @@ def arms(scheme: Iterable[Any], fraction: Iterable[Any], budget: Iterable[Any]) 
 
 
 def can_name(arm: Arm) -> bool:
-    return not (arm.shared_init or arm.is_own)
+    return not (arm.shared_init or arm.is_own or arm.name)
 
 
 def naming(chosen: Iterable[Arm]) -> list[dict[str, list[Any]]]:

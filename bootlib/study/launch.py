@@ -27,7 +27,7 @@ WORKER = "from bootlib.study.worker import main; main()"
 def train(plans: Sequence[Plan], hardware: Hardware) -> int:
     """Train what the store lacks of these plans, and return the number of members trained."""
     total = sum(len(plan.arms) * plan.members for plan in plans)
-    jobs = [Job(plan, missing) for plan in plans if (missing := plan.missing())]
+    jobs = [job for plan in plans for job in Job(plan, plan.missing()).by_recipe()]
     if not jobs:
         say(f"All {total} members are in the store; nothing to train.")
         return 0

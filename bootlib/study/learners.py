@@ -53,6 +53,16 @@ class Trained(Protocol):
         """Probabilities or moments, [members, examples, outputs], from their `x` or `own`."""
 
 
+@dataclass(frozen=True)
+class Mixed:
+    """Trained members of several recipes."""
+
+    parts: list[Trained]
+
+    def predict(self, examples: Any) -> np.ndarray:
+        return np.concatenate([part.predict(examples) for part in self.parts])
+
+
 class Learner(Protocol):
     together: int  # the most members that it trains at once
     output_kind: str  # `logits`, `probs` or `moments`: a mean and perhaps a variance

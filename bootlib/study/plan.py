@@ -1,10 +1,11 @@
 """Which members to train on one data set with one recipe, and their predictions once trained."""
 
 import pickle
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import groupby
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -16,10 +17,11 @@ from bootlib.messages import BootlibError, say
 from bootlib.recipes import Recipe
 from bootlib.results.manifests import Record
 from bootlib.study import given
-from bootlib.study.learners import Learner, Model, Tell, Trained
+from bootlib.study.learners import Learner, Mixed, Model, Tell, Trained
 from bootlib.study.store import ACROSS_DEVICES, DamagedFile, Store, Stored
 
 Found = TypeVar("Found")
+Variant = tuple[Model, Recipe]
 CHECKED_EXAMPLES = 32
 
 
@@ -35,6 +37,11 @@ class Plan:
     seed: int
     store: Store
     setting: Mapping[str, Any] = field(default_factory=dict)  # its columns in a chapter's table
+    # For each member of an arm with options, what it has in place of the plan's model and recipe.
+    variants: Mapping[Arm, Sequence[Variant]] = field(default_factory=dict)
+
+    def variant(self, arm: Arm, index: int) -> Variant:
+        return self.variants[arm][index] if arm in self.variants else (self.model, self.recipe)
 
     def with_model(self, chosen: Any, **overrides: Any) -> "Plan":
         """The same plan for what `Study` would make of this model and these settings."""
@@ -61,9 +68,12 @@ class Plan:
     def members_of(self, arm: Arm) -> list[Member]:
         """With the keys that the store has them under, kept since each takes a draw to compute."""
         if arm not in self._members:
-            members = (self.member(arm, index) for index in range(self.members))
-            self._members[arm] = [self.model.as_stored(m, self.data, self.store) for m in members]
+            self._members[arm] = [self._as_stored(arm, index) for index in range(self.members)]
         return list(self._members[arm])
+
+    def _as_stored(self, arm: Arm, index: int) -> Member:
+        model, _ = self.variant(arm, index)
+        return model.as_stored(self.member(arm, index), self.data, self.store)
 
     @cached_property
     def _members(self) -> dict[Arm, list[Member]]:
@@ -73,8 +83,13 @@ class Plan:
         """Whatever the store holds."""
         data = self.data
         n, groups = len(data.train), data.train.group_numbers
-        order = data.train.given_order() if arm.is_own else None
-        return Member(self.recipe, data.fingerprint, n, arm, self.seed, index, groups, order)
+        _, recipe = self.variant(arm, index)
+        member = Member(recipe, data.fingerprint, n, arm, self.seed, index, groups)
+        if not arm.is_own:
+            return member
+        order = data.train.given_order()
+        known = {"members": self.members, "y": data.train.y[order] if groups is None else None}
+        return replace(member, order=order, known=known)
 
     def all_members(self) -> list[Member]:
         return [member for arm in self.arms for member in self.members_of(arm)]
@@ -109,7 +124,12 @@ class Plan:
     def revived(self, arm: Arm, device: str) -> Trained:
         """The arm's stored members, once they are seen to predict as they did."""
         members, stored = self.members_of(arm), list(self.stored(arm))
-        trained = self.learner(device).revive(members, [each.arrays for each in stored])
+        parts = []
+        for _, neighbours in groupby(members, lambda member: self.variant(arm, member.index)):
+            (job,) = Job(self, list(neighbours)).by_recipe()
+            weights = [stored[member.index].arrays for member in job.members]
+            parts.append(job.plan.learner(device).revive(job.members, weights))
+        trained = Mixed(parts)
         found = trained.predict(self.data.test[:CHECKED_EXAMPLES])
         for member, before, now in zip(members, stored, found, strict=True):
             if not before.agrees_with(now, ACROSS_DEVICES):
@@ -145,6 +165,16 @@ class Job:
 
     plan: Plan
     members: list[Member]
+
+    def by_recipe(self) -> list["Job"]:
+        """Jobs whose members all have their plan's model and recipe, as a learner needs."""
+        alike: dict[Variant, list[Member]] = {}
+        for member in self.members:
+            alike.setdefault(self.plan.variant(member.arm, member.index), []).append(member)
+        return [
+            Job(replace(self.plan, model=model, recipe=recipe, variants={}), members)
+            for (model, recipe), members in alike.items()
+        ]
 
 
 def pack(orders: object) -> bytes:

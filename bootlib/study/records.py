@@ -4,7 +4,6 @@ import platform
 import subprocess
 import sys
 from contextlib import suppress
-from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
@@ -32,7 +31,7 @@ def stored(
         data=member.data,
         dataset=data.name,
         n=member.n,
-        arm=asdict(member.arm),
+        arm=member.arm.to_dict(),
         seed=member.seed,
         index=member.index,
         unique=int(drawn.sum()),

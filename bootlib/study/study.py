@@ -1,5 +1,6 @@
 """One data set at one scale: plan its arms, train them, and hand over their predictions."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,14 +15,14 @@ import pandas as pd
 from bootlib import inputs, recipes
 from bootlib.data import catalogue, targets
 from bootlib.members import DEEP, EQUAL_STEPS, Arm, paper_arms
-from bootlib.messages import BootlibError, say, warn
-from bootlib.results import intervals, manifests, scoring, tables
+from bootlib.messages import BootlibError, naming, say, warn
+from bootlib.results import intervals, join, manifests, scoring, tables
 from bootlib.results.manifests import Record
 from bootlib.results.results import Results
-from bootlib.study import doubts, facts, flags, given, hardware, launch
+from bootlib.study import baselines, doubts, facts, flags, given, hardware, ideas, launch
 from bootlib.study import folds as pooling
 from bootlib.study.ensemble import Ensemble
-from bootlib.study.plan import NotTrained, Plan
+from bootlib.study.plan import Job, NotTrained, Plan, Variant
 from bootlib.study.store import Store
 
 WITHOUT_REPLACEMENT = ("cifar10", "cifar100", "fashion_sample")  # for the paper's figure 6
@@ -212,6 +213,8 @@ class Study:
         self.model, self.recipe = settled.keyed(parts[0], recipe)
         first = Plan(parts[0], self.recipe, self.model, (), self.members, self.seed, self.store)
         self._plans = [replace(first, data=part) for part in parts]  # as yet without arms
+        self._usual, self._overrides = usual, overrides
+        self._settled: dict[int, tuple[Arm, list[Variant]]] = {}  # by the arm's id
 
         is_known = self.whole.name in catalogue.KNOWN
         self.source = self._path if self._path and not is_known else self.whole.name
@@ -263,11 +266,34 @@ class Study:
 
     def plans(self, *arms: Arm) -> list[Plan]:
         """The members of these arms, or of all: one plan for each fold."""
-        distinct = _distinct(arms or self.arms())
-        plans = [replace(plan, arms=distinct) for plan in self._plans]
+        distinct = ideas.distinct(arms or self.arms(), self.members)
+        variants = {arm: self._variants(arm) for arm in distinct if arm.options}
+        plans = [replace(plan, arms=distinct, variants=variants) for plan in self._plans]
         for arm in distinct:
-            self.model.check(plans[0].member(arm, 0))
+            members = [plans[0].member(arm, index) for index in range(self.members)]
+            ideas.refuse_one_sample(members)
+            for job in Job(plans[0], members).by_recipe():
+                job.plan.model.check(job.members[0])
         return plans
+
+    def _variants(self, arm: Arm) -> list[Variant]:
+        """An arm's models are keyed once, as the study's is. A later arm may take its name."""
+        if id(arm) not in self._settled:
+            options = ideas.options(arm, self.members)
+            firsts = [options.index(each) for each in options]
+            with naming(arm):
+                made = {first: self._variant(**options[first]) for first in set(firsts)}
+            self._settled[id(arm)] = arm, [made[first] for first in firsts]
+        return self._settled[id(arm)][1]
+
+    def _variant(self, model: Any = None, **changes: Any) -> Variant:
+        """What a study would make of these options, with this one's for the rest."""
+        data = self._plans[0].data
+        chosen = self.model if model is None else given.model(model)
+        settled, recipe = chosen.settle(data, self._usual, self._overrides | changes)
+        if model is None:
+            return self.model, replace(recipe, model_fingerprint=self.recipe.model_fingerprint)
+        return settled.keyed(data, recipe)
 
     def plan(self, *arms: Arm) -> Plan:
         """The same, for what needs a single training set."""
@@ -278,13 +304,16 @@ class Study:
             )
         return self.plans(*arms)[0]
 
-    def run(self, *arms: Arm) -> Results:
+    def run(self, *arms: Arm, baseline: str | Path | None = None) -> Results:
         """Train what the store lacks, and compare the arms with the deep ensemble.
 
         Parameters
         ----------
         *arms : Arm
             The deep ensemble is added to these. With none, all of :meth:`arms` are run.
+        baseline : str or Path, optional
+            A folder of this study's tables, such as ``book/results/full/cifar10``. Its deep
+            ensemble is used, and none is trained. Another study's is refused before training.
 
         Returns
         -------
@@ -297,8 +326,15 @@ class Study:
         >>> sorted(results.tables)
         ['differences', 'ensembles', 'floors', 'members', 'reliability']
         """
-        self.train(*_with_deep(arms))
-        return self.results(*arms)
+        if baseline is None:
+            self.train(*_with_deep(arms))
+            return self.results(*arms)
+        deep = baselines.load(baseline, self.manifest(), self.plans(DEEP), self.hardware.device)
+        others = [arm for arm in arms or self.arms() if arm != DEEP]
+        if not others:
+            return deep
+        self.train(*others)
+        return join.join(deep, self.tabulate(others), order=list)
 
     def train(self, *arms: Arm) -> int:
         """Train the members that the store lacks. After an interruption, call it again.
@@ -326,7 +362,7 @@ class Study:
         if not plans:
             return 0
         say(self.describe())
-        self._warn(self._doubts_in_advance())
+        self._warn(self._doubts_in_advance(*plans[0].variants.values()))
         if self.recipe.precision == "bf16" and self.hardware.device == "cpu":
             from bootlib import devices
 
@@ -408,7 +444,8 @@ class Study:
         manifest["tables"] = {name: {} for name in made}
         manifest["missing_arms"] = [str(arm) for arm in self.arms() if arm not in arms]
         manifest["facts"] = self._facts(plans)
-        manifest["warnings"] = [*self._doubts_in_advance(), *self._doubts_about_members(plans[0])]
+        manifest["warnings"] = [*self._doubts_in_advance(*plans[0].variants.values())]
+        manifest["warnings"] += self._doubts_about_members(plans[0])
         if DEEP in arms:
             deep = pooling.predictions(plans, DEEP, "test")
             manifest["warnings"] += doubts.about_the_deep_ensemble(deep, self.data)
@@ -431,6 +468,12 @@ class Study:
         for arm in arms:
             records = [record for plan in plans for record in plan.records(arm)]
             each_arm[str(arm)] = manifests.provenance(records)
+            if arm in plans[0].variants:
+                changed = sorted({*itertools.chain(*ideas.options(arm, self.members))})
+                each_arm[str(arm)]["options"] = [
+                    {name: getattr(recipe, name) for name in changed}
+                    for _, recipe in plans[0].variants[arm]
+                ]
         manifest = manifests.Manifest()
         manifest |= manifests.merged(list(each_arm.values()))
         manifest["command"] = self.command("export", arms=arms)
@@ -531,15 +574,18 @@ class Study:
                 remedy = "call the study's train or run with the same arms"
             raise BootlibError(f"{error}: {remedy}") from None
 
-    def _doubts_in_advance(self) -> Iterator[str]:
-        yield from self.model.doubts
+    def _doubts_in_advance(self, *of_arms: Sequence[Variant]) -> Iterator[str]:
+        models = [self.model, *(model for each in of_arms for model, _ in each)]
+        yield from dict.fromkeys(doubt for model in models for doubt in model.doubts)
         yield from pooling.doubts([plan.data for plan in self._plans])
         if not self.is_smoke:
             yield from doubts.about_steps(self._plans[0].member(DEEP, 0).steps)
 
     def _doubts_about_members(self, plan: Plan) -> Iterator[str]:
         yield from doubts.about_precision(plan.records(), self.recipe.precision)
-        yield from self.model.doubts_about(next(plan.stored_tests(plan.arms[0])))
+        for arm in dict.fromkeys([plan.arms[0], *plan.variants]):
+            model, _ = plan.variant(arm, 0)
+            yield from model.doubts_about(next(plan.stored_tests(arm)))
 
     def _warn(self, warnings: Iterable[str]) -> None:
         """Each is said once."""
@@ -547,21 +593,6 @@ class Study:
             if warning not in self._warned:
                 warn(warning)
             self._warned.add(warning)
-
-
-def _distinct(arms: Iterable[Arm]) -> tuple[Arm, ...]:
-    found: dict[Arm, Arm] = {}
-    for arm in arms:
-        if not isinstance(arm, Arm):
-            raise BootlibError(
-                f'Give each arm as an argument of its own, like Arm("bootstrap", 0.7), not {arm!r}.'
-            )
-        if found.setdefault(arm, arm).function != arm.function:
-            raise BootlibError(
-                f"Two schemes are called {arm.scheme}, and tables could not tell them apart. "
-                "Name them differently, or give their settings with functools.partial."
-            )
-    return tuple(found)
 
 
 def _with_deep(arms: tuple[Arm, ...]) -> tuple[Arm, ...]:

@@ -110,6 +110,7 @@ def serve(jobs: Sequence[Job], hardware: Hardware, report: Report, run: str = ""
 def work(jobs: Sequence[Job], hardware: Hardware, report: Report, run: str = "") -> None:
     """Return when every member is in the store, whoever trained it."""
     shift = Shift(hardware, report, run)
+    jobs = [part for job in jobs for part in job.by_recipe()]
     # So that no worker takes all the members, and leaves the others idle.
     share = math.ceil(sum(len(job.members) for job in jobs) / hardware.workers)
     while True:

@@ -128,7 +128,7 @@ def test_a_report_on_a_table_with_chosen_arms(tmp_path, capsys):
     out, err = capsys.readouterr()
     assert out.startswith(("Bag:", "Do not bag:", "Too close to call:"))
     assert "regression, 96 of 96 training rows" in err
-    names = [arm.name for arm in Results.load(tmp_path / "out/tables").arms]
+    names = [arm.title for arm in Results.load(tmp_path / "out/tables").arms]
     assert names == ["deep ensemble", "subsample 0.5", "subsample 0.8"]
 
 

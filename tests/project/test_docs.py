@@ -83,6 +83,11 @@ def test_the_paper_in_40_lines(capsys):
     assert bagged[1] < deep[1]
 
 
+def test_from_an_idea_to_a_figure_and_a_table_takes_under_20_lines():
+    code, *_ = blocks(MANUAL / "own_scheme.md", "python")  # its tour runs it
+    assert len(code.splitlines()) < 20
+
+
 @pytest.mark.parametrize("written", TOURS)
 @pytest.mark.slow
 def test_examples_run_in_the_order_given(written, tmp_path, monkeypatch, capsys):
@@ -105,6 +110,9 @@ def test_examples_run_in_the_order_given(written, tmp_path, monkeypatch, capsys)
     else:
         assert scores.query("metric == 'rmse'").value.min() < names["study"].data.test.y.std()
     assert (tmp_path / written).exists()
+    if MANUAL / "own_scheme.md" in TOURS[written]:
+        assert Path("ideas.pdf").read_bytes().startswith(b"%PDF")
+        assert re.search(r"\nwide & \d\d\.\d & .*\[", Path("ideas.tex").read_text())
 
 
 @pytest.mark.slow

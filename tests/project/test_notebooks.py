@@ -5,7 +5,9 @@ import subprocess
 import jupytext
 import nbformat
 import pytest
-from helpers import BIN, ROOT
+from helpers import BIN, ROOT, train_here
+
+from bootlib import Arm, Study
 
 NOTEBOOKS = ROOT / "notebooks"
 SMALL = ["-p", "dataset", "Fashion-Sample", "-p", "scale", "smoke", "-p", "device", "cpu"]
@@ -80,6 +82,18 @@ def test_the_documented_command_in_a_terminal_then_again_from_the_root(tmp_path)
     again = papermill("run_cifar.ipynb", "-p", "fraction", "70%", *SMALL, cwd=ROOT)
     assert "nothing to train" in again.stdout
     assert images(nbformat.reads(again.stdout, 4)) == 1
+
+
+@pytest.mark.slow
+def test_a_run_is_drawn_beside_the_books_of_the_same_recipe(tmp_path, monkeypatch):
+    study = Study("fashion_sample", "smoke", device="cpu", epochs=1, lr=0.05, model="cnn-4-4-4")
+    train_here(study, Arm(), Arm("bootstrap"))
+    study.results(Arm("bootstrap")).save(tmp_path / "book/smoke/fashion_sample")
+    monkeypatch.setenv("BOOTLIB_RESULTS", str(tmp_path / "book"))
+    recipe = ["-p", "epochs", 1, "-p", "lr", "0,05", "-p", "model", "cnn-4-4-4"]
+    printed = papermill("run_cifar.ipynb", *SMALL, *recipe).stdout
+    assert "nothing to train" in printed and "Your run agrees" in printed
+    assert images(nbformat.reads(printed, 4)) == 2
 
 
 @pytest.mark.parametrize(

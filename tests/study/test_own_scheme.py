@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import houses, trained_here
 
-from bootlib import Arm, BootlibError, Results, Study, figures, report
+from bootlib import Arm, BootlibError, EnsembleRegressor, Results, Study, figures, report
 from bootlib.sampling import Sample, draw
 
 OPTIONS = {"target": "price", "model": "tree", "members": 3}
@@ -14,7 +14,7 @@ OPTIONS = {"target": "price", "model": "tree", "members": 3}
 
 def first_rows(n, fraction, rng):
     rows = np.arange(round(fraction * n))
-    return Sample(rows, np.ones(len(rows)))
+    return Sample(rows, rng.uniform(1, 2, len(rows)))
 
 
 def blocks(n, fraction, rng, length=5):
@@ -52,7 +52,51 @@ def test_members_are_keyed_by_what_is_drawn_and_not_by_the_name():
     assert keys(renamed) == keys(blocks) == keys(partial(blocks, length=5))
     renamed = partial(blocks, length=6)
     assert not set(keys(renamed)) & set(keys(blocks))
-    assert len(set(keys(first_rows))) == 3  # the same sample, but other seeds
+
+
+def samples(scheme, table=None, **options):
+    study = Study(houses() if table is None else table, **OPTIONS | options)
+    return study, [member.sample() for member in study.plan(Arm(scheme)).all_members()]
+
+
+def test_members_can_share_out_disjoint_folds():
+    def folds(n, fraction, rng, member, members, shared_rng):
+        rows = np.flatnonzero(shared_rng.permutation(n) % members == member)
+        return Sample(rows, np.ones(len(rows)))
+
+    _, drawn = samples(folds)
+    assert sorted(np.concatenate([each.indices for each in drawn])) == list(range(96))
+    assert set(drawn[0].indices) != set(samples(folds, seed=1)[1][0].indices)
+
+
+def test_y_is_in_the_order_that_the_scheme_counts_in():
+    def by_price(n, fraction, rng, *, y):
+        y += 1  # its own copy
+        return Sample(np.arange(n), y)
+
+    study, (sample, *_) = samples(by_price)
+    prices = houses().price[study.data.train.ids[sample.indices]]
+    np.testing.assert_allclose(sample.weights, prices + 1)
+    np.testing.assert_allclose(study.data.train.y[sample.indices], prices)
+    with pytest.raises(BootlibError, match="Groups have no y"):
+        samples(by_price, houses().assign(street=np.arange(120) // 4), group="street")
+
+
+def test_a_setting_that_the_user_bound_is_kept():
+    def some(n, fraction, rng, members):
+        return Sample(rng.integers(n, size=members), np.ones(members))
+
+    assert len(samples(partial(some, members=7))[1][0].indices) == 7
+
+
+def test_one_sample_for_all_members_is_refused():
+    def seeded(n, fraction, rng):
+        return Sample(rng.permutation(np.random.default_rng(0).integers(n, size=n)), np.ones(n))
+
+    with pytest.raises(BootlibError, match="every member the same sample"):
+        samples(seeded)
+    with pytest.raises(BootlibError, match="every member the same sample"):
+        EnsembleRegressor("tree", scheme=seeded).fit(houses()[["area"]], houses().price)
 
 
 def test_it_goes_through_the_tables_figures_and_report(tmp_path):
@@ -72,7 +116,7 @@ def test_it_goes_through_the_tables_figures_and_report(tmp_path):
 @pytest.mark.slow
 def test_a_function_that_cannot_be_imported_reaches_the_workers():
     study = Study(houses(), target="price", model="mlp-4", epochs=1, members=2, workers=1)
-    results = study.run(Arm(lambda n, fraction, rng: Sample(np.arange(7), np.ones(7)), 1))
+    results = study.run(Arm(lambda n, fraction, rng: Sample(rng.choice(n, 7), np.ones(7)), 1))
     assert list(results["members"].draws) == [96, 96, 7, 7]
 
 

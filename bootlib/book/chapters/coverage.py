@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -81,7 +81,7 @@ def tables(study: Study, plans: list[Plan]) -> Rows:
 
     rows: Rows = {"coverage": []}
     for (arm, *setting), each_set in outcomes.items():
-        about = asdict(arm) | {"dataset": study.data.name, "sets": len(each_set)} | dict(setting)
+        about = arm.to_dict() | {"dataset": study.data.name, "sets": len(each_set)} | dict(setting)
         for metric, values in zip(("coverage", "width"), np.transpose(each_set), strict=True):
             rows["coverage"].append(about | {"metric": metric} | over_sets.mean(values))
     if study.data.shape == (1,):

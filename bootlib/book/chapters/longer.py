@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from bootlib.book.chapters import varied
 from bootlib.members import DEEP, Arm
 from bootlib.results import compare
 from bootlib.results.tables import Rows
@@ -14,14 +13,16 @@ LONG = Arm("bootstrap", 0.99, "epochs")
 
 
 def plans(study: Study) -> list[Plan]:
-    usual = study.plan(DEEP, LONG)
-    draws = np.mean([len(member.sample().indices) for member in usual.members_of(LONG)])
+    draws = np.mean([len(member.sample().indices) for member in study.plan(LONG).all_members()])
     epochs = study.recipe.epochs * draws / len(study.data.train)
-    return [usual, varied(study.plan(DEEP), {}, epochs=epochs)]
+    return [study.plan(DEEP, LONG, Arm(name="longer", epochs=epochs))]
 
 
 def tables(study: Study, plans: list[Plan]) -> Rows:
-    return rows(*(compare.each_arm(plan.tested(), plan.data.test) for plan in plans))
+    (plan,) = plans
+    tested, test = plan.tested(), plan.data.test
+    longer = {DEEP: tested.pop(Arm(name="longer"))}  # its seeds are the deep ensemble's
+    return rows(compare.each_arm(tested, test), compare.each_arm(longer, test))
 
 
 def rows(usual: dict[Arm, compare.Estimates], longer: dict[Arm, compare.Estimates]) -> Rows:

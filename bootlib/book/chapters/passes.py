@@ -4,7 +4,7 @@ Each cell is a number of training images and of epochs. Its forecasts need only 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -113,7 +113,8 @@ def _measured(cell: Cell) -> Iterator[Row]:
     yield from compare.rows({arm: cell.estimates(arm) for arm in arms}, **cell.setting)
     facts = [(arm, "own_accuracy", cell.own_accuracy[arm]) for arm in arms]
     for arm, metric, value in [*facts, (DEEP, "memorised", cell.unbagged.memorised)]:
-        yield asdict(arm) | cell.setting | {"metric": metric, "against": "nothing", "value": value}
+        fact = {"metric": metric, "against": "nothing", "value": value}
+        yield arm.to_dict() | cell.setting | fact
 
 
 def _control(cells: Sequence[Cell]) -> Iterator[Row]:

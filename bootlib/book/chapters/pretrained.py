@@ -20,7 +20,7 @@ head and share of wrong labels, it is averaged over the backbones and sizes.
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -222,7 +222,7 @@ def _search(plans: list[Plan]) -> tuple[Predictions, list[Row]]:
             ensembles[arm, stage] = options[position].predictions(arm)
         for position, (plan, scores) in enumerate(zip(options, held_out, strict=True)):
             is_chosen = position == chosen["tuned"]
-            rows.append(asdict(arm) | {**plan.setting} | scores | {"chosen": is_chosen})
+            rows.append(arm.to_dict() | {**plan.setting} | scores | {"chosen": is_chosen})
     ensembles[DEEP, "mixed"] = _mixed([plan for plan in plans if DEEP in plan.arms])
     return ensembles, rows
 
@@ -273,7 +273,7 @@ def _rows(scores: dict[Ensemble, Scores], about: Row) -> Iterator[Row]:
                 values[f"{rival}_deep"] = score - scores[DEEP, rival][metric]
             for against, value in values.items():
                 named = {"stage": stage, "metric": metric, "against": against}
-                yield asdict(arm) | about | named | _summary(value)
+                yield arm.to_dict() | about | named | _summary(value)
 
 
 def _summary(value: Estimate | np.ndarray) -> dict[str, float]:

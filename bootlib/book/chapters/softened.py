@@ -1,7 +1,5 @@
 """A control: claim C5 again, with members about as well calibrated as the paper's."""
 
-from dataclasses import asdict
-
 import numpy as np
 
 from bootlib import metrics
@@ -29,7 +27,7 @@ def tables(study: Study, plans: list[Plan]) -> Rows:
     for arm, probs in predictions.items():
         curve = scoring.curve(arm, temperature.scale(probs, chosen), test.y, units=test.units)
         for (size, metric), estimate in curve.items():
-            about = asdict(arm) | {"temperature": chosen, "size": size, "metric": metric}
+            about = arm.to_dict() | {"temperature": chosen, "size": size, "metric": metric}
             rows.append(about | {"against": "nothing"} | estimate.summary())
             if size != 2:
                 rows.append(about | {"against": "size_2"} | (estimate - curve[2, metric]).summary())

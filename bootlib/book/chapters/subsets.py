@@ -1,6 +1,6 @@
 """A control: the classic bootstrap against the deep ensemble, on other training subsets."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pandas as pd
 
@@ -35,5 +35,5 @@ def tables(study: Study, plans: list[Plan]) -> Rows:
     differences = pd.DataFrame(rows).query("against == 'deep'")
     for metric, each in differences.groupby("metric", sort=False):
         where = {"subset": "mean", "metric": metric, "against": "deep"}
-        rows.append(asdict(CLASSIC) | where | over_sets.mean(each.value))
+        rows.append(CLASSIC.to_dict() | where | over_sets.mean(each.value))
     return {"subsets": rows}

@@ -1,7 +1,5 @@
 """Does the ranking by NLL survive once each ensemble has its own temperature?"""
 
-from dataclasses import asdict
-
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize_scalar
@@ -34,7 +32,7 @@ def tables(study: Study, plans: list[Plan]) -> Rows:
     for arm in EQUAL_STEPS:
         excess = [after[arm]["nll"] - deep[size, "nll"] for size in range(1, plan.members + 1)]
         where = {"stage": "after", "metric": "worth", "against": "nothing"}
-        rows.append(asdict(arm) | where | worth(excess))
+        rows.append(arm.to_dict() | where | worth(excess))
     return {"temperature": rows}
 
 

@@ -7,7 +7,7 @@ bootstrap's test error is below the tuned deep ensemble's, by its own 95% interv
 """
 
 import itertools
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def tables(study: Study, plans: list[Plan]) -> Rows:
             best[arm] = options[int(np.argmin(errors))]
             for plan, error in zip(options, errors, strict=True):
                 found = {"validation_error": error, "chosen": plan is best[arm]}
-                rows["tuned_search"].append(asdict(arm) | {**plan.setting} | found)
+                rows["tuned_search"].append(arm.to_dict() | {**plan.setting} | found)
 
         untuned = options[0]
         comparisons = [
@@ -77,7 +77,7 @@ def tables(study: Study, plans: list[Plan]) -> Rows:
             ("tuned", best[CLASSIC], "tuned_deep", best[DEEP]),
         ]
         for stage, bagged, against, rival in comparisons:
-            about = asdict(CLASSIC) | {**bagged.setting} | {"stage": stage, "against": against}
+            about = CLASSIC.to_dict() | {**bagged.setting} | {"stage": stage, "against": against}
             about["metric"] = "squared_error_share"
             rows["tuned"].append(about | forecast.compared(bagged, rival))
     return rows

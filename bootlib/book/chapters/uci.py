@@ -1,6 +1,6 @@
 """Table 1 of Lakshminarayanan et al. (2017) again, with the bootstrap column that it lacks."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pandas as pd
 
@@ -95,5 +95,5 @@ def _scores(plans: list[Plan], arm: Arm) -> pd.DataFrame:
 
 def _rows(plans: list[Plan], arm: Arm, scores: pd.DataFrame) -> list[Row]:
     """The splits overlap, so their standard error, though customary, is too small."""
-    about = asdict(arm) | {"dataset": plans[0].data.name, "splits": len(plans)}
+    about = arm.to_dict() | {"dataset": plans[0].data.name, "splits": len(plans)}
     return [about | {"metric": name} | over_sets.mean(scores[name]) for name in ("rmse", "nll")]

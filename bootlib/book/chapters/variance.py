@@ -10,7 +10,7 @@ The chapter measures both for several learners, over disjoint training sets.
 """
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -168,7 +168,7 @@ def _rows(roles: dict[str, list[Plan]]) -> Iterator[Row]:
         else:
             found = account(deep, ensembles(f"smaller {arm.fraction}", deep_arm), bagged)
         for metric, summary in found.items():
-            yield asdict(arm) | {"metric": metric} | summary
+            yield arm.to_dict() | {"metric": metric} | summary
 
 
 def squared_error(predictions: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,7 +94,7 @@ def tables(study: Study, plans: list[Plan]) -> Rows:
             cells.setdefault(cell, []).append(plan)
     rows = []
     for (train_size, noise, epochs, run), sets in cells.items():
-        about = asdict(CLASSIC) | {"dataset": study.data.name, "train_size": train_size}
+        about = CLASSIC.to_dict() | {"dataset": study.data.name, "train_size": train_size}
         about |= {"noise": noise, "epochs": epochs, "run": run, "metric": "squared_error_share"}
         rivals = {"deep": sets}
         if run == "fresh":

@@ -127,7 +127,8 @@ def _refit(member: Member, model: "UsersEstimator", data: Dataset, threads: int)
 
 def difference(model: "UsersEstimator", held: Results, plans: list[Plan]) -> str:
     """Tables may outlast their store, so they are checked by one member's score."""
-    arms = [arm for arm in held.arms if not arm.is_own]  # tables do not keep a scheme's function
+    # Tables keep neither a scheme's function nor a named arm's model.
+    arms = [arm for arm in held.arms if not (arm.is_own or arm.name)]
     if not arms:
         return ""
     metric = "brier" if plans[0].data.classes else "rmse"

@@ -53,7 +53,10 @@ def decide(results: Results, metric: str | None = None) -> Answer:
     if any(math.isnan(change.low) for change in standings.changes.values()):
         return Answer(NO_ANSWER, "an interval needs at least 2 independent test examples.")
     answer = _by_one_metric(standings)
-    return replace(answer, reason=" ".join([answer.reason, *_dissent(standings, answer.verdict)]))
+    verb = standings.words.verb
+    verdict = {BAG: verb.title(), DO_NOT_BAG: f"Do not {verb}"}.get(answer.verdict, answer.verdict)
+    reason = " ".join([answer.reason, *_dissent(standings, answer.verdict)])
+    return replace(answer, verdict=verdict, reason=reason)
 
 
 def recommended(standings: Standings) -> tuple[Arm, str]:
@@ -61,8 +64,8 @@ def recommended(standings: Standings) -> tuple[Arm, str]:
     lead, plain = standings.lead, standings.subject(DEEP)
     change = standings.changes.get(lead)
     if change is None or math.isnan(change.low):
-        return DEEP, "These tables do not show whether bagging helps."
-    arm, grounds = DEEP, f"bagging is not shown to help{_proviso(standings)}"
+        return DEEP, f"These tables do not show whether {standings.words.method} helps."
+    arm, grounds = DEEP, f"{standings.words.method} is not shown to help{_proviso(standings)}"
     if change.least_gain > 0:
         arm, grounds = lead, f"it is better than {plain}"
         if comparisons.step_ratio(standings.results, lead) > LONGER:
@@ -80,7 +83,7 @@ def _by_one_metric(standings: Standings) -> Answer:
     results, arm = standings.results, standings.lead
     change, effect = standings.changes[arm], _effect(standings)
     ratio = comparisons.step_ratio(results, arm)
-    settle = "--budget steps would settle it"
+    settle = f"{'equal' if arm.name else '--budget'} steps would settle it"
     proviso = _proviso(standings)
 
     if change.least_gain > 0:
@@ -95,7 +98,7 @@ def _by_one_metric(standings: Standings) -> Answer:
         if ratio < 1 / LONGER:
             return Answer(TOO_CLOSE, f"{effect}, but took only {ratio:.0%} of the steps; {settle}.")
         if len(standings.judged) > 1:
-            effect += f", and no other bagged ensemble is shown to gain{proviso}"
+            effect += f", and no other {standings.words.kind} ensemble is shown to gain{proviso}"
         return Answer(DO_NOT_BAG, f"{effect}.")
     matters = standings.factor * criteria.margin(results, standings.criterion.name)
     if all(each.most_gain < matters for each in standings.changes.values()):
@@ -185,12 +188,12 @@ def why(standings: Standings) -> str:
     total = rounded(standings.changes[arm].value, standings.digits)
     cost = rounded(standings.score(arm, size=1) - standings.score(DEEP, size=1), standings.digits)
     gain = rounded(total - cost, standings.digits)
-    better = standings.criterion.better
+    better, kind = standings.criterion.better, standings.words.kind
     member = _compared(better * cost, "better than", "worse than", "as good as")
     repays = _compared(better * gain, "more than", "less than", "as much as")
     return (
-        f"Alone, a bagged member is {member} a plain one: {standings.amount(cost)} in "
-        f"{standings.criterion.phrase}, on average. Averaging {results.members} bagged members "
+        f"Alone, a {kind} member is {member} a plain one: {standings.amount(cost)} in "
+        f"{standings.criterion.phrase}, on average. Averaging {results.members} {kind} members "
         f"repays {repays} averaging plain ones: {standings.amount(gain)}. Together these make the "
         f"change of {standings.amount(total)}."
     )

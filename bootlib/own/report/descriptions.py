@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from bootlib.members import CLASSIC, DEEP
+from bootlib.members import CLASSIC, DEEP, Arm
 from bootlib.messages import listed, some
 from bootlib.own.report.standings import Standings
 from bootlib.results import comparisons, scoring
@@ -62,14 +62,18 @@ def samples(standings: Standings) -> dict[str, str]:
         f"{results.noun}s, and only its random seed differs."
     }
     for arm in results.arms:
+        if arm.name:
+            found[arm.name] = _named(results, arm)
+            continue
         if arm == CLASSIC:
             name = standings.name(arm)
             sample = f"as many {noun}s as there are, drawn with replacement: about 63% come up."
         elif arm.scheme == "bayesian":
-            name = arm.name
+            name = arm.title
             sample = f"all the {noun}s, each with a random weight."
         elif arm.scheme != DEEP.scheme:
-            alike = [each for each in results.arms if each.scheme == arm.scheme and each != CLASSIC]
+            unnamed = [each for each in results.arms if not each.name and each != CLASSIC]
+            alike = [each for each in unnamed if each.scheme == arm.scheme]
             fractions = dict.fromkeys(f"{each.fraction:g}" for each in alike)
             name = f"{arm.scheme} {', '.join(fractions)}"
             sample = ours.get(arm.scheme, "the sample that your function draws for that fraction.")
@@ -77,6 +81,13 @@ def samples(standings: Standings) -> dict[str, str]:
             continue
         found[name] = f"Each member trains on {sample}"
     return found
+
+
+def _named(results: Results, arm: Arm) -> str:
+    options = pd.DataFrame(results.manifest["arms"][str(arm)].get("options", []))
+    settings = [f"{name} {listed(map(str, options[name].unique()))}" for name in options]
+    sample = "all the data" if arm.scheme == DEEP.scheme else str(replace(arm, name=""))
+    return "; ".join([f"Each member trains on {sample}", *settings]) + "."
 
 
 def budgets(standings: Standings) -> dict[str, str]:

@@ -54,7 +54,7 @@ def write(results: Results, folder: Path, metric: str | None, judge: Judge) -> P
     if DEEP in results.arms:
         contents = _contents(standings, judge)
     else:
-        contents = {files.PAGE: _render(results=results, answer=answer.decide(results, metric))}
+        contents = {files.PAGE: _render(standings, answer=answer.decide(results, metric))}
     results.save(folder / "tables")
     files.replace(folder, contents)
     return folder / files.PAGE
@@ -84,8 +84,9 @@ def _contents(standings: Standings, judge: Judge) -> dict[str, bytes]:
     return contents
 
 
-def _render(**parts: Any) -> bytes:
+def _render(of: Standings, **parts: Any) -> bytes:
     text = (Path(__file__).parent / "page.html").read_text(encoding="utf-8")
+    parts |= {"results": of.results, "verb": of.words.verb}
     page = jinja2.Template(text, autoescape=True, trim_blocks=True).render(parts)
     return page.encode(errors="backslashreplace")  # a path may be in any encoding
 
@@ -97,7 +98,7 @@ def _page(standings: Standings, pictures: dict[str, str], verdicts: str) -> byte
         warn(doubt)
     recommended, grounds = answer.recommended(standings)
     return _render(
-        results=results,
+        standings,
         facts=facts.held(results),
         standings=standings,
         describe=descriptions,
@@ -111,7 +112,7 @@ def _page(standings: Standings, pictures: dict[str, str], verdicts: str) -> byte
         of_the_paper=[title for title in PAPER_FIGURES if title in pictures],
         recommended=standings.subject(recommended),
         grounds=grounds,
-        lines=refit.lines(results, recommended),
+        lines=[] if "baseline" in results.manifest else refit.lines(results, recommended),
     )
 
 
@@ -124,7 +125,7 @@ def _paper_figures(results: Results) -> dict[str, Figure]:
     for budget in BUDGETS:
         if results.family("bootstrap", budget):
             title = f"Ensemble size at equal {budget}"
-            drawn[title] = figures.curves([results], SCORES, budget, command=command)
+            drawn[title] = figures.curves(results, SCORES, budget, "bootstrap", command=command)
     if CLASSIC in results.arms:
         drawn["Calibration"] = figures.calibration(results, "steps", command)
     return drawn
@@ -145,7 +146,8 @@ def differences(standings: Standings) -> Figure:
     ax.xaxis.set_major_locator(MaxNLocator(4))
     unit = ", points" if standings.factor == 100 else ""
     side = "right" if standings.criterion.better > 0 else "left"
-    ax.set_xlabel(f"Change in {standings.criterion.phrase}{unit}\n({side} of 0, bagging is better)")
+    hint = f"{side} of 0, {standings.words.method} is better"
+    ax.set_xlabel(f"Change in {standings.criterion.phrase}{unit}\n({hint})")
     return figure
 
 

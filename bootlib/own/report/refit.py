@@ -22,6 +22,9 @@ class Lines:
 
 def lines(results: Results, arm: Arm) -> list[Lines]:
     """Each way to fit it that keeps the study's learner and data."""
+    if arm.name:
+        about = f"Give the Study behind this report your {arm}, and predict with what it returns."
+        return [Lines(about, "python", "ensemble = study.ensemble(arm)")]
     known = held(results)
     found = []
     has_our_budget = arm.budget == "steps" or arm.serves_both_budgets or not results.has_steps

@@ -6,6 +6,7 @@ one sign, one interval, one unit and one precision.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -40,10 +41,25 @@ class Change:
         return max(self.better * self.low, self.better * self.high)
 
 
+class Words(NamedTuple):
+    verb: str
+    method: str
+    kind: str
+
+
+BAGGING = Words("bag", "bagging", "bagged")
+ANY_IDEA = Words("switch", "switching", "new")
+
+
 @dataclass(frozen=True)
 class Standings:
     results: Results
     criterion: Criterion
+
+    @cached_property
+    def words(self) -> Words:
+        """An arm with a name may differ in anything, so its gain is not put down to bagging."""
+        return ANY_IDEA if any(arm.name for arm in self.results.arms) else BAGGING
 
     @cached_property
     def judged(self) -> list[Arm]:
@@ -125,14 +141,16 @@ class Standings:
 
     def name(self, arm: Arm) -> str:
         """Budgets mean nothing to a learner that takes no steps."""
-        if arm == DEEP:
+        if arm == DEEP and "baseline" not in self.results.manifest:
             return "deep ensemble" if self.results.name in catalogue.PAPER else "plain ensemble"
         if arm == CLASSIC:
             return "classic bootstrap"
-        return str(arm) if self.results.has_steps or arm.shared_init else arm.name
+        return self.results.label(arm)
 
     def subject(self, arm: Arm) -> str:
         """Its name in a sentence."""
+        if arm.name or "baseline" in self.results.manifest:
+            return f"“{self.name(arm)}”"
         if arm in (DEEP, CLASSIC) or arm == Arm("bayesian"):
             return f"the {self.name(arm)}"
         return self.name(arm).replace(", equal", " at equal")
@@ -159,6 +177,7 @@ class Standings:
                 "scheme": arm.scheme,
                 "fraction": arm.fraction,
                 "budget": arm.budget,
+                **({"name": arm.name} if self.words == ANY_IDEA else {}),
                 "metric": self.criterion.name,
                 "unit": "percentage points" if self.factor == 100 else "",
                 "plain_score": self.score(DEEP),

@@ -34,9 +34,9 @@ def test_a_win_is_confirmed_on_other_rows():
 
 
 def test_the_longer_deep_ensemble_has_the_long_arms_steps():
-    usual, control = longer.plans(Study("fashion_sample", "laptop", device="cpu"))
-    theirs = np.mean([member.steps for member in usual.members_of(longer.LONG)])
-    assert control.members_of(DEEP)[0].steps == pytest.approx(theirs, abs=1)
+    (plan,) = longer.plans(Study("fashion_sample", "laptop", device="cpu"))
+    theirs = np.mean([member.steps for member in plan.members_of(longer.LONG)])
+    assert plan.members_of(plan.arms[-1])[0].steps == pytest.approx(theirs, abs=1)
 
 
 def test_other_subsets_share_no_image():

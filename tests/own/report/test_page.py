@@ -211,7 +211,7 @@ def test_a_researchers_scheme_goes_through_the_report(tmp_path):
     arms = [Arm(block, 0.8), Arm("bootstrap", 0.8, "steps")]
     _, results = studied(houses(), members=2, target="price", model="tree", arms=arms)
     page = written(results, tmp_path)
-    assert cells(page, "#changes")[2][0] == arms[0].name and not page.find("i")
+    assert cells(page, "#changes")[2][0] == arms[0].title and not page.find("i")
     assert "the sample that your function draws" in page.text
     styles = canvas.styles(results.arms)
     assert len({style["color"] for style in styles.values()}) == 3
