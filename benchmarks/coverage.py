@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bootlib import metrics
-from bootlib.results import intervals, scoring
+from bootlib.results import intervals, metric_terms, scoring
 
 METRICS = ("accuracy", "nll", "ece")
 # name: (members, size, each arm's diversity, the spread of its members' quality,
@@ -74,7 +74,7 @@ def coverage(case, trials, classes=5):
             probs = metrics.softmax(
                 quality * signal + diversity * rng.normal(size=(members, *signal.shape))
             )
-            curves.append(intervals.size_curve(arm, probs, labels, metrics.main_terms, [size]))
+            curves.append(intervals.size_curve(arm, probs, labels, metric_terms.main_terms, [size]))
         first, second = curves
         found.append({name: (first[size, name] - second[size, name]).summary() for name in METRICS})
     return shares_held(found)

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeRegressor
 
-from bootlib import Study, metrics, sampling
+from bootlib import Study, sampling
 from bootlib.members import CLASSIC, DEEP
-from bootlib.results import intervals, scoring
+from bootlib.results import intervals, metric_terms, scoring
 
 ROWS, FOLDS, MEMBERS = 200, 5, 10
 NEW_ROWS = 1000  # for each fold
@@ -80,7 +80,7 @@ def fold_numbers(rows):
 def scores(predictions, y):
     if scoring.is_regression(y):
         return scoring.scores(predictions, y)
-    terms = metrics.deciding_terms(predictions.mean(0), y, fold_numbers(len(y)))
+    terms = metric_terms.deciding_terms(predictions.mean(0), y, fold_numbers(len(y)))
     return {name: each.mean() for name, each in terms.items()}
 
 
@@ -100,7 +100,7 @@ def trial(rng, case):
             tested.append(predictions[:MEMBERS, : len(held)])
             new.append(predictions[MEMBERS:, len(held) :])
         pooled = np.concatenate(tested, 1)
-        terms = partial(metrics.deciding_terms, folds=fold_numbers(ROWS))
+        terms = partial(metric_terms.deciding_terms, folds=fold_numbers(ROWS))
         curve = scoring.curve(number, pooled, y, terms, [MEMBERS])
         curves.append(intervals.across_folds(curve))
         ensembles = np.split(np.concatenate(new, 1), others) if others else []

@@ -183,6 +183,7 @@ class Member:
         index = self.index
         if purpose == "shared" or (purpose == "init" and self.arm.shared_init):
             index = 0
+        # The whole arm enters it, budget and all, so that any two arms are independent.
         source = self._arm_fields() | {"seed": self.seed, "index": index, "purpose": purpose}
         return int(_digest(source)[:15], 16)
 

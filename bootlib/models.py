@@ -23,8 +23,8 @@ def build(name: str, shape: tuple[int, ...], classes: int) -> nn.Module:
     if re.fullmatch(r"cnn(-[1-9]\d*){3,}", name):
         return cnn(channels, classes, numbers)
     raise BootlibError(
-        f"Unknown model {name!r}. Use lenet, fastnet, wrn-28-10, cnn-32-64-128, mlp-64-64, tree, "
-        "extra-tree, ridge, package.module:function or file.py:function."
+        f"Unknown model {name!r}. Use lenet, fastnet, wrn-28-10 or cnn-32-64-128. A study also "
+        "takes mlp-64-64, tree, extra-tree, ridge, package.module:function or file.py:function."
     )
 
 
@@ -131,7 +131,7 @@ def fastnet(channels: int, classes: int) -> nn.Module:
 
 
 class Whiten(nn.Module):
-    """A fixed first layer that decorrelates 2×2 patches. It gains short trainings points."""
+    """A fixed first layer that decorrelates 2×2 patches. It speeds up early learning."""
 
     filters: Tensor
 

@@ -1,6 +1,6 @@
 """Which training points a member sees, and how often.
 
-A scheme is a function. Ours also have a line in `SCHEMES`, and nothing else knows about them.
+A scheme is a function. Ours also have a line in `SCHEMES`.
 """
 
 import copy

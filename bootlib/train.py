@@ -28,7 +28,7 @@ def train(member: Member, images: np.ndarray, labels: np.ndarray, device: str = 
     member : Member
         Its recipe, its arm and its seeds.
     images : array of uint8, [examples, height, width, channels]
-        The whole training set.
+        The whole training set. Only a study cuts that to the recipe's ``train_size``.
     labels : array of int, [examples]
         Counted from 0.
     device : str

@@ -10,6 +10,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_auc_score
 
 from bootlib import metrics
+from bootlib.results import metric_terms
 from bootlib.results.intervals import Estimate
 
 # Values from uncertainty-metrics 0.0.81 and scikit-learn.
@@ -42,7 +43,7 @@ def test_named_variants_and_the_tables_terms():
     named = {"ece": 0, "class_conditional_ece": 1, "sce": 4, "ace": 10, "tace": 11}
     for name, row in named.items():
         assert getattr(metrics, name)(probs, labels) == pytest.approx(values[row], abs=1e-9)
-    terms = metrics.all_terms(probs, labels)
+    terms = metric_terms.all_terms(probs, labels)
     for name, row in {"ece": 0, "class_ece": 1, "sce": 4, "tace": 11}.items():
         assert terms[name].mean() == pytest.approx(values[row], abs=1e-9)
     assert terms["gap"].mean() == pytest.approx(probs.max(1).mean() - REFERENCE[0]["accuracy"])
@@ -50,7 +51,7 @@ def test_named_variants_and_the_tables_terms():
 
 @pytest.mark.parametrize("classes", [2, 10, 100])
 @pytest.mark.parametrize("scale", [0.1, 3, 1000])  # from all alike to exact zeros and ones
-@pytest.mark.parametrize("name", metrics.CALIBRATION_TERMS)
+@pytest.mark.parametrize("name", metric_terms.CALIBRATION_TERMS)
 def test_calibration_terms_are_those_of_a_plain_loop_over_classes_and_bins(name, classes, scale):
     probs, labels = rebuild({"seed": 0, "n": 300, "k": classes, "scale": scale, "boost": scale})
     gaps, is_top = np.eye(classes)[labels] - probs, np.eye(classes, dtype=bool)[probs.argmax(1)]
@@ -65,7 +66,7 @@ def test_calibration_terms_are_those_of_a_plain_loop_over_classes_and_bins(name,
         terms = np.full(300, signed.mean())
         terms[group.any(1)] += (signed - signed.mean()) * 300 / len(signed)
         each_group.append(terms)
-    found = metrics.CALIBRATION_TERMS[name](probs, labels)
+    found = metric_terms.CALIBRATION_TERMS[name](probs, labels)
     np.testing.assert_allclose(found, np.mean(each_group, 0), atol=1e-12)
 
 
@@ -133,7 +134,7 @@ def two_classes(rng, positives, negatives, shift=1.0):
 def test_auc_terms_have_scikit_learns_mean_and_delongs_variance(decimals):
     probs, labels = two_classes(np.random.default_rng(0), 12, 80)
     probs = probs.round(decimals)
-    terms = metrics.all_terms(probs, labels)["auc"]
+    terms = metric_terms.all_terms(probs, labels)["auc"]
     assert terms.mean() == pytest.approx(roc_auc_score(labels, probs[:, 1]))
     pairs = (1 + np.sign(probs[labels == 1, 1, None] - probs[labels == 0, 1])) / 2
     delong = pairs.mean(1).var(ddof=1) / 12 + pairs.mean(0).var(ddof=1) / 80
@@ -142,13 +143,16 @@ def test_auc_terms_have_scikit_learns_mean_and_delongs_variance(decimals):
 
 def test_auc_keeps_ties_that_rounding_would_break():
     votes = np.array([0.1 + 0.2, 0.1 + 0.2, 0.3, 0.3])
-    assert metrics.auc_terms(np.stack([1 - votes, votes], 1), np.array([1, 1, 0, 0])).mean() == 0.5
+    assert (
+        metric_terms.auc_terms(np.stack([1 - votes, votes], 1), np.array([1, 1, 0, 0])).mean()
+        == 0.5
+    )
 
 
 def test_auc_intervals_cover_the_true_auc():
     rng, covered = np.random.default_rng(0), []
     for _ in range(1000):
-        estimate = Estimate.of_terms(metrics.auc_terms(*two_classes(rng, 40, 360))).summary()
+        estimate = Estimate.of_terms(metric_terms.auc_terms(*two_classes(rng, 40, 360))).summary()
         covered.append(estimate["low"] < ndtr(1 / np.sqrt(2)) < estimate["high"])
     assert 0.92 < np.mean(covered) < 0.98
 
@@ -156,7 +160,7 @@ def test_auc_intervals_cover_the_true_auc():
 @pytest.mark.parametrize(("classes", "labels"), [(3, [0, 0, 1, 1]), (2, [0, 0, 0, 1]), (2, [0, 0])])
 def test_auc_is_left_out_where_it_has_no_variance(classes, labels):
     probs = np.full((len(labels), classes), 1 / classes)
-    assert "auc" not in metrics.all_terms(probs, np.array(labels))
+    assert "auc" not in metric_terms.all_terms(probs, np.array(labels))
 
 
 def test_auc_over_folds_counts_the_pairs_within_each():
@@ -167,8 +171,8 @@ def test_auc_over_folds_counts_the_pairs_within_each():
     each = [(labels[folds == fold], probs[folds == fold, 1]) for fold in range(3)]
     pairs = [np.bincount(y).prod() for y, _ in each]
     expected = np.average([roc_auc_score(*fold) for fold in each], weights=pairs)
-    assert metrics.all_terms(probs, labels, folds)["auc"].mean() == pytest.approx(expected)
-    assert "auc" not in metrics.all_terms(probs, labels, folds=labels)
+    assert metric_terms.all_terms(probs, labels, folds)["auc"].mean() == pytest.approx(expected)
+    assert "auc" not in metric_terms.all_terms(probs, labels, folds=labels)
 
 
 def test_the_standard_error_of_auc_over_folds_is_its_spread():
@@ -176,6 +180,6 @@ def test_the_standard_error_of_auc_over_folds_is_its_spread():
     for _ in range(400):
         probs, labels = two_classes(rng, 100, 200)
         folds = rng.integers(3, size=300) + 2 * labels * (rng.random(300) < 0.5)
-        estimates.append(Estimate.of_terms(metrics.auc_terms(probs, labels, folds)).summary())
+        estimates.append(Estimate.of_terms(metric_terms.auc_terms(probs, labels, folds)).summary())
     values, errors = np.array([[each["value"], each["se"]] for each in estimates]).T
     assert errors.mean() == pytest.approx(values.std(), rel=0.1)

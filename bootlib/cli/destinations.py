@@ -10,7 +10,7 @@ import pandas as pd
 
 from bootlib.data import files, folders, sources
 from bootlib.messages import BootlibError
-from bootlib.own.tables.files import PARQUET_SUFFIXES
+from bootlib.own.tables.formats import PARQUET_SUFFIXES
 
 WORKBOOK_ROWS = 2**20  # with the header
 

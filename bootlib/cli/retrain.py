@@ -9,6 +9,7 @@ import pandas as pd
 from bootlib import metrics
 from bootlib.members import Arm, Member
 from bootlib.messages import BootlibError, counted, duration
+from bootlib.results import metric_terms
 from bootlib.results.results import ARM_COLUMNS, Results
 from bootlib.study import cost, launch
 from bootlib.study.plan import Job, Plan
@@ -84,7 +85,7 @@ def _compare(shipped: Results, plan: Plan, member: Member) -> Iterator[Check]:
     yield Check(str(member), "draws", row.draws, stored.record["draws"])
     yield Check(str(member), "steps", row.steps, stored.record["steps"])
     others = table.drop(member.index)  # or a doctored row would widen its own tolerance
-    terms = metrics.main_terms(stored.predictions("test"), plan.data.test.y)
+    terms = metric_terms.main_terms(stored.predictions("test"), plan.data.test.y)
     for name in metrics.SCORES:
         tolerance = DEVIATIONS * others[name].std()
         yield Check(str(member), name, row[name], terms[name].mean(), tolerance)

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bootlib import metrics
 from bootlib.data.dataset import Split
 from bootlib.members import DEEP, Arm
-from bootlib.results import scoring
+from bootlib.results import metric_terms, scoring
 from bootlib.results.intervals import Estimate, Terms
 from bootlib.results.tables import Row
 
@@ -19,7 +18,7 @@ def estimates(
     arm: object,
     predictions: np.ndarray,
     labels: np.ndarray,
-    terms: Terms = metrics.main_terms,
+    terms: Terms = metric_terms.main_terms,
     size: int | None = None,
     units: np.ndarray | None = None,
 ) -> Estimates:
@@ -29,7 +28,7 @@ def estimates(
 
 
 def each_arm(
-    predictions: Mapping[Arm, np.ndarray], test: Split, terms: Terms = metrics.main_terms
+    predictions: Mapping[Arm, np.ndarray], test: Split, terms: Terms = metric_terms.main_terms
 ) -> dict[Arm, Estimates]:
     return {
         arm: estimates(arm, own, test.y, terms, units=test.units)

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from bootlib import inputs, sampling
 from bootlib.members import BUDGETS, DEEP, Arm, paper_arms
 from bootlib.messages import BootlibError
-from bootlib.metrics import CALIBRATION_TERMS
 from bootlib.results import canvas, comparisons, criteria, plots
 from bootlib.results.canvas import key, unit
+from bootlib.results.metric_terms import CALIBRATION_TERMS
 from bootlib.results.results import Results
 from bootlib.results.wording import METRICS
 

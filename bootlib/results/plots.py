@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from bootlib.members import DEEP, Arm
-from bootlib.metrics import CALIBRATION_TERMS
 from bootlib.results import canvas
 from bootlib.results.canvas import label, unit
+from bootlib.results.metric_terms import CALIBRATION_TERMS
 from bootlib.results.results import Results
 from bootlib.results.wording import fraction_name
 

@@ -18,7 +18,7 @@ from bootlib import metrics
 from bootlib.data import arrays, targets
 from bootlib.members import DEEP, Arm
 from bootlib.messages import BootlibError, naming, say, warn
-from bootlib.results import intervals, manifests, scoring, tables
+from bootlib.results import intervals, manifests, metric_terms, scoring, tables
 from bootlib.results.intervals import Curve
 from bootlib.results.results import Results
 
@@ -263,9 +263,9 @@ def _condensed(weights: np.ndarray, predictions: np.ndarray, y: np.ndarray) -> n
 
 
 def _class_terms(condensed: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
-    """Those of `metrics.main_terms`."""
+    """Those of `metric_terms.main_terms`."""
     confidence, correct, nll, brier = condensed.T
     # ECE looks at the top class alone, so one column that stands for it will do.
-    ece = metrics.ece_terms(confidence[:, None], 1 - correct)
+    ece = metric_terms.ece_terms(confidence[:, None], 1 - correct)
     gap = confidence - correct
     return {"accuracy": correct, "nll": nll, "brier": brier, "ece": ece, "gap": gap}

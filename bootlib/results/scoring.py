@@ -10,7 +10,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from bootlib import metrics
+from bootlib.results import metric_terms
 from bootlib.results.intervals import Curve, Terms, size_curve
 
 NOMINAL = 0.9  # the share of targets that the intervals should hold
@@ -25,7 +25,7 @@ def curve(
     arm: object,
     predictions: np.ndarray,
     targets: np.ndarray,
-    class_terms: Terms = metrics.main_terms,
+    class_terms: Terms = metric_terms.main_terms,
     sizes: Iterable[int] = (),
     units: np.ndarray | None = None,
 ) -> Curve:
@@ -40,7 +40,7 @@ def scores(predictions: np.ndarray, targets: np.ndarray) -> dict[str, float]:
     if is_regression(targets):
         terms = regression_terms(error_moments(predictions, targets).mean(0), targets)
     else:
-        terms = metrics.main_terms(predictions.mean(0), targets)
+        terms = metric_terms.main_terms(predictions.mean(0), targets)
     return {name: float(values.mean()) for name, values in terms.items()}
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from bootlib import metrics
 from bootlib.data.dataset import Split
 from bootlib.members import CLASSIC, DEEP, Arm, family
-from bootlib.results import scoring
+from bootlib.results import metric_terms, scoring
 from bootlib.results import summaries as arm_summary
 from bootlib.results.intervals import Curve, across_folds, ensembles, subsets
 from bootlib.results.manifests import Record
@@ -162,7 +162,7 @@ def score_arm(
     folds: np.ndarray | None = None,
 ) -> Scored:
     arm = trained.arm
-    terms = partial(metrics.all_terms, folds=folds)
+    terms = partial(metric_terms.all_terms, folds=folds)
     sizes = ensemble_sizes(len(trained.predictions))
     curve = scoring.curve(arm, trained.predictions, labels, terms, sizes, units)
     if folds is not None:
@@ -218,7 +218,7 @@ def _reliability(probs: np.ndarray, labels: np.ndarray) -> Iterator[Row]:
 def _floors(probs: np.ndarray) -> Iterator[Row]:
     """What each estimator reports when the labels are drawn from the probabilities themselves."""
     rng = np.random.default_rng(0)
-    estimators = metrics.CALIBRATION_TERMS
+    estimators = metric_terms.CALIBRATION_TERMS
     for size in ensemble_sizes(len(probs)):
         errors: dict[str, list[float]] = {name: [] for name in estimators}
         for subset in rng.choice(subsets(len(probs), size), FLOOR_DRAWS):

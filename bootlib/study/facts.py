@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from bootlib import metrics
 from bootlib.data.dataset import Dataset, Split
 from bootlib.members import Arm
-from bootlib.results import compare
+from bootlib.results import compare, metric_terms
 from bootlib.results.criteria import CRITERIA
 from bootlib.results.intervals import Estimate
 from bootlib.results.results import Results
@@ -51,7 +50,7 @@ def guessing(data: Dataset, has_variance: bool) -> compare.Estimates:
 
 
 def _scores(arm: object, predictions: np.ndarray, tested: Split) -> compare.Estimates:
-    terms = partial(metrics.deciding_terms, folds=tested.folds)
+    terms = partial(metric_terms.deciding_terms, folds=tested.folds)
     return compare.estimates(arm, predictions, tested.y, terms, units=tested.units)
 
 

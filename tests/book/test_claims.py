@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 from helpers import ROOT
 
-from bootlib import Arm, Results, metrics
+from bootlib import Arm, Results
 from bootlib.book import claims
 from bootlib.book.rules import CONTRADICTED, SUPPORTED, UNRESOLVED
 from bootlib.members import paper_arms
-from bootlib.results import comparisons, tables
+from bootlib.results import comparisons, metric_terms, tables
 
 
 def as_the_paper_says(arm, size, metric):
@@ -46,7 +46,7 @@ def made_up(value, name="cifar100", se=1e-6, draws=lambda f: -math.log(1 - f), s
             for x in rng.permutation([spread, -spread] * 5)
         ]
         for size in range(1, 11):
-            for metric in metrics.all_terms(np.eye(2), np.arange(2)):
+            for metric in metric_terms.all_terms(np.eye(2), np.arange(2)):
                 row = asdict(arm) | {"size": size, "metric": metric, "se": se, "df": 50}
                 levels.append(row | {"value": (own := value(arm, size, metric))})
                 for against, (other, at) in tables.references(arm, size).items():

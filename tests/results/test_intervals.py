@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn.metrics import root_mean_squared_error
 
 from bootlib import Arm, metrics
-from bootlib.results import tables
+from bootlib.results import metric_terms, tables
 from bootlib.results.intervals import Estimate, size_curve, subsets
 
 coverage = runpy.run_path(ROOT / "benchmarks" / "coverage.py")["coverage"]
@@ -38,7 +38,7 @@ def test_curve_and_jackknife_match_brute_force(size):
         chosen = itertools.combinations(members, min(size, len(members)))
         return np.mean([metrics.nll(probs[list(subset)].mean(0), labels) for subset in chosen])
 
-    estimate = size_curve("arm", probs, labels, metrics.main_terms)[size, "nll"]
+    estimate = size_curve("arm", probs, labels, metric_terms.main_terms)[size, "nll"]
     left_out = np.array([mean_nll([m for m in range(5) if m != out]) for out in range(5)])
     assert estimate.value == pytest.approx(mean_nll(range(5)))
     np.testing.assert_allclose(estimate.members["arm"][0], left_out - left_out.mean(), atol=1e-12)
@@ -54,7 +54,7 @@ def test_subsets_use_every_member_equally(members, size):
 def test_identical_members_give_the_paired_t_interval():
     (first, labels), (second, _) = ensemble(1), ensemble(1, seed=1)
     a, b = (
-        size_curve(n, p.repeat(4, 0), labels, metrics.main_terms)[4, "nll"]
+        size_curve(n, p.repeat(4, 0), labels, metric_terms.main_terms)[4, "nll"]
         for n, p in enumerate((first, second))
     )
     expected = stats.ttest_rel(
@@ -69,7 +69,7 @@ def test_seeing_no_mistake_is_not_certainty(examples):
     labels = np.arange(examples) % 4
     probs = metrics.softmax(np.tile(5 * np.eye(4)[labels], (3, 1, 1)))
     first, second = (
-        size_curve(arm, probs, labels, metrics.main_terms)[3, "accuracy"] for arm in "ab"
+        size_curve(arm, probs, labels, metric_terms.main_terms)[3, "accuracy"] for arm in "ab"
     )
     unseen = 1 - stats.binomtest(examples, examples).proportion_ci().low
     level, difference = first.summary(), (first - second).summary()
@@ -79,7 +79,7 @@ def test_seeing_no_mistake_is_not_certainty(examples):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_levels_interval_holds_only_values_that_the_metric_can_take(seed):
-    rows = tables.summaries(size_curve("arm", *ensemble(2, 8, seed), metrics.all_terms))
+    rows = tables.summaries(size_curve("arm", *ensemble(2, 8, seed), metric_terms.all_terms))
     for row in (row for row in rows if row["metric"] != "gap"):
         assert (
             0
@@ -97,7 +97,7 @@ def test_independent_sets_add_their_variances():
 
 
 def test_one_member_has_no_interval():
-    assert np.isnan(size_curve(0, *ensemble(1), metrics.main_terms)[1, "nll"].summary()["low"])
+    assert np.isnan(size_curve(0, *ensemble(1), metric_terms.main_terms)[1, "nll"].summary()["low"])
 
 
 def test_a_large_arm_skips_sizes():

@@ -26,14 +26,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bootlib import metrics, recipes
+from bootlib import recipes
 from bootlib.book import over_sets
 from bootlib.book.chapters import varied
 from bootlib.data.dataset import Dataset
 from bootlib.members import CLASSIC, DEEP, Arm
 from bootlib.messages import BootlibError
 from bootlib.own.tables.backbones import Backbone
-from bootlib.results import compare
+from bootlib.results import compare, metric_terms
 from bootlib.results.intervals import Estimate
 from bootlib.results.tables import Row, Rows
 from bootlib.study.plan import Plan
@@ -241,7 +241,7 @@ def _mixed(options: list[Plan]) -> np.ndarray:
 
 
 def _terms(probs: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
-    terms = metrics.main_terms(probs, labels)
+    terms = metric_terms.main_terms(probs, labels)
     return {metric: terms[metric] for metric in ("accuracy", "nll", "brier")}
 
 

@@ -6,7 +6,7 @@ from scipy.optimize import minimize_scalar
 
 from bootlib import metrics
 from bootlib.members import DEEP, EQUAL_STEPS
-from bootlib.results import compare
+from bootlib.results import compare, metric_terms
 from bootlib.results.intervals import Estimate, size_curve
 from bootlib.results.tables import Rows
 from bootlib.study.plan import Plan
@@ -73,4 +73,4 @@ def cross_fit(probs: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def calibrated_terms(probs: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
-    return metrics.main_terms(cross_fit(probs, labels), labels)
+    return metric_terms.main_terms(cross_fit(probs, labels), labels)

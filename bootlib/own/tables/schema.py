@@ -13,9 +13,9 @@ from pandas.api import types
 from bootlib import inputs
 from bootlib.data import limits
 from bootlib.messages import BootlibError, counted, some
-from bootlib.own.tables import columns, files
+from bootlib.own.tables import columns, formats
 from bootlib.own.tables.columns import CATEGORIES, DATES, NUMBERS
-from bootlib.own.tables.files import Sheet, spelling
+from bootlib.own.tables.formats import Sheet, spelling
 
 TableSource: TypeAlias = pd.DataFrame | str | Path
 SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -163,7 +163,7 @@ def sheet_of(source: TableSource, names: list[Any], options: Options) -> Sheet:
         sheet = Sheet.of(source)
     else:
         path = Path(source).expanduser()
-        sheet = files.read(path, names, options.encoding, options.separator)
+        sheet = formats.read(path, names, options.encoding, options.separator)
     limits.check_cells(*sheet.table.shape)
     table = sheet.table.set_axis([str(name) for name in sheet.table.columns], axis=1)
     if table.columns.has_duplicates:

@@ -14,9 +14,9 @@ from bootlib.data.assemble import Reading
 from bootlib.data.dataset import Given
 from bootlib.messages import BootlibError, counted, listed, naming, some
 from bootlib.own.tables import columns, totals
+from bootlib.own.tables.assemble import TableReading
 from bootlib.own.tables.columns import CATEGORIES, DATES, NUMBERS
-from bootlib.own.tables.files import Sheet
-from bootlib.own.tables.reading import TableReading
+from bootlib.own.tables.formats import Sheet
 from bootlib.own.tables.schema import Options, Schema, TableSource, find, find_all, sheet_of
 
 MAX_CATEGORIES = 50  # of one column; the rarer ones share an indicator
