@@ -54,7 +54,9 @@ def ridge(rng, arm, count, x, y, new):
 
 def network(rng, arm, count, x, y, new):
     arrays = {"x_train": x, "y_train": y, "x_test": new, "y_test": np.zeros(len(new))}
-    plan = Study(arrays, "laptop", count, rng.integers(2**31), task="regression").plan(arm)
+    plan = Study(
+        arrays, "laptop", count, rng.integers(2**31), task="regression", model="mlp-64-64"
+    ).plan(arm)
     training = plan.learner("cpu").start(plan.all_members())
     list(training.steps())
     outputs = np.array([fit.outputs["test"] for fit in training.fits()])

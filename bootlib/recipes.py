@@ -40,6 +40,7 @@ class Recipe:
     precision: str = "auto"  # or fp32, bf16; auto is fp32 on a CPU, and mixed on a GPU
     variance: bool = False  # in regression, predict one beside the mean
     shortcuts: bool = False  # in bf16, Muon's products in bf16 too, and Fourier convolutions
+    bins: int = 0  # that `mlp` cuts each number into
 
     def __post_init__(self) -> None:
         for name in ("epochs", "lr", "weight_decay"):  # 1 and 1.0 must hash alike
@@ -76,7 +77,7 @@ class Recipe:
         values["epochs"] = float(self.epochs)
         if self.precision != "bf16":
             del values["precision"]
-        for name in ("variance", "shortcuts"):
+        for name in ("variance", "shortcuts", "bins"):
             if not values[name]:
                 del values[name]
         return values
@@ -154,6 +155,7 @@ RECIPES = {
 
 
 ADAM_LR = 1e-3  # where a user picks Adam in place of the recipe's optimiser
+SELF_TUNING = "mlp"  # the default for a user's table; the book's tables have the recipe below
 TABLE = Recipe(
     model="mlp-64-64", epochs=40, lr=0.01, batch_size=32, optimizer="adam", weight_decay=0
 )

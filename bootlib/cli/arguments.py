@@ -21,7 +21,7 @@ STUDY_OPTIONS = {
     "workers": "processes that train side by side (default: one a GPU, else one a core)",
     "threads": "threads a worker (default: 1)",
     "store": "where members are kept (default: BOOTLIB_STORE, else ~/.cache/bootlib/store)",
-    "model": "mlp-64-64, tree, extra-tree, ridge, cnn-32-64-128, lenet, fastnet, wrn-28-10, "
+    "model": "mlp, mlp-64-64, tree, extra-tree, ridge, cnn-32-64-128, lenet, fastnet, wrn-28-10, "
     "module:function or file.py:function",
     "epochs": "overrides the scale's",
     "lr": "overrides the scale's peak learning rate",

@@ -11,7 +11,6 @@ import pandas as pd
 
 from bootlib.data import catalogue, splitting, targets
 from bootlib.messages import BootlibError, counted, some
-from bootlib.recipes import Recipe
 
 FEW_UNITS = 10
 
@@ -166,7 +165,7 @@ class Dataset:
     def reader(self) -> Reader:
         return self.images
 
-    def facts(self, path: str | None, recipe: Recipe) -> dict[str, Any]:
+    def facts(self, path: str | None, has_usual_recipe: bool) -> dict[str, Any]:
         """What a report says of how it was read."""
         return {}
 

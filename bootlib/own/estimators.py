@@ -3,27 +3,22 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from bootlib import inputs, recipes
 from bootlib.data import targets
-from bootlib.members import Arm, Member
+from bootlib.members import DEEP, Arm
 from bootlib.messages import BootlibError
-from bootlib.own import conformal, saved
+from bootlib.own import conformal, fitting, saved
 from bootlib.own.models import choice
-from bootlib.own.models.estimator import Clones
-from bootlib.own.tables import sources
-from bootlib.own.tables.table import Table
 from bootlib.study.ensemble import Ensemble, pickled
-from bootlib.study.ideas import refuse_one_sample
 
 VOTERS = 10_000  # out-of-bag rows for an interval; more would move its coverage by some 0.3 points
 
@@ -31,41 +26,54 @@ VOTERS = 10_000  # out-of-bag rows for an interval; more would move its coverage
 class _Ensemble(BaseEstimator):
     def __init__(
         self,
-        model: Any = recipes.TABLE.model,
+        model: Any = recipes.SELF_TUNING,
         scheme: Any = None,
         fraction: float | None = None,
         members: int = 10,
         random_state: int | np.random.RandomState | None = 0,
+        *,
+        epochs: float | None = None,
+        lr: float | None = None,
+        weight_decay: float | None = None,
+        n_jobs: int | None = None,
     ) -> None:
         self.model = model
         self.scheme = scheme
         self.fraction = fraction
         self.members = members
         self.random_state = random_state
+        self.epochs = epochs
+        self.lr = lr
+        self.weight_decay = weight_decay
+        self.n_jobs = n_jobs
 
-    def _read(self, x: Any, y: Any, task: str) -> Table:
+    def _fit(self, x: Any, y: np.ndarray, sample_weight: Any, task: str) -> fitting.Fitted:
+        arm = Arm(self.scheme, self.fraction, "steps")  # the budget that a report judges
+        count, seed = inputs.count("members", self.members), self._seed()
+        chosen = choice.read(recipes.SELF_TUNING if self.model is None else self.model)
+        given = {name: getattr(self, name) for name in ("epochs", "lr", "weight_decay")}
+        overrides = {
+            name: recipes.READERS[name](name, value)
+            for name, value in given.items()
+            if value is not None
+        }
         checked = x if isinstance(x, pd.DataFrame) else _as_array(x, self, least_rows=2)
         check_consistent_length(checked, y)
         validate_data(self, x, skip_check_array=True)
+        may_repeat = arm == DEEP and isinstance(chosen, choice.Perceptron)
+        rows, weights = fitting.weighted_rows(sample_weight, len(y), may_repeat)
         with _without_flags():
-            return sources.of_rows(checked, y, task)
+            data = fitting.table(checked.take(rows, axis=0), y[rows], task)
 
-    def _fit(self, data: Table) -> list[Member]:
-        arm = Arm(self.scheme, self.fraction, "steps")  # the budget that a report judges
-        count, seed = inputs.count("members", self.members), self._seed()
-        chosen = choice.read(recipes.TABLE.model if self.model is None else self.model)
-        model, recipe = chosen.settle(data, recipes.TABLE, {})
-        order = data.train.given_order()
-        known = {"members": count, "y": data.train.y[order]}
-        first = Member(recipe, data.fingerprint, len(order), arm, seed, 0, order=order, known=known)
-        members = [replace(first, index=index) for index in range(count)]
-        refuse_one_sample(members)
-        model.check(members[0])
-        learner: Any = model.learner(data, recipe, "cpu", lambda message: None)
-        with model.blamed():
-            self._ensemble = Ensemble(data.reader(), learner.fit_here(members), data.classes)
+        weights = weights[data.train.positions]
+        fitted = fitting.fit(chosen, data, overrides, arm, count, seed, weights, self.n_jobs)
+        self._ensemble = Ensemble(data.reader(), fitted.trained, data.classes)
         self._is_named = data.schema.is_named
-        return members
+        self.recipe_ = fitted.recipe
+        self.__dict__.pop("oob_score_", None)  # an earlier fit's
+        if len(fitted.out_of_bag.y) > 1:
+            self.oob_score_ = fitted.out_of_bag.score()
+        return fitted
 
     def _seed(self) -> int:
         """A number is taken as a study's seed, so that both draw the same members."""
@@ -73,14 +81,31 @@ class _Ensemble(BaseEstimator):
             return int(check_random_state(self.random_state).randint(2**31 - 1))
         return inputs.count("random_state", self.random_state, least=0)
 
-    def _of_members(self, x: Any) -> np.ndarray:
+    def predict_members(self, x: Any) -> np.ndarray:
+        """Each member's own predictions, to see how far they disagree.
+
+        Parameters
+        ----------
+        x : DataFrame or array, [rows, columns]
+
+        Returns
+        -------
+        array, [members, rows, classes] of probabilities, or [members, rows] of numbers
+
+        Examples
+        --------
+        >>> trees = EnsembleRegressor("tree", members=3).fit([[1], [9]], [10, 90])
+        >>> trees.predict_members([[8]]).tolist()
+        [[90.0], [90.0], [90.0]]
+        """
         check_is_fitted(self)
         if not (isinstance(x, pd.DataFrame) and self._is_named):
             checked = _as_array(x, self, least_rows=1)
             validate_data(self, x, reset=False, skip_check_array=True)
             x = checked
         with _without_flags():
-            return self._ensemble.predict_members(x)
+            predictions = self._ensemble.predict_members(x)
+        return predictions if is_classifier(self) else predictions[..., 0]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_ensemble")
@@ -131,9 +156,9 @@ class EnsembleClassifier(ClassifierMixin, _Ensemble):
     Parameters
     ----------
     model : str, estimator or callable
-        As in :class:`Study`: ``mlp-64-64`` or other widths, ``tree``, ``extra-tree``, ``ridge``,
-        a scikit-learn estimator, a function or class that makes a torch model, or
-        ``file.py:name``.
+        As in :class:`Study`: ``mlp``, which tunes itself, ``mlp-64-64`` or other widths, ``tree``,
+        ``extra-tree``, ``ridge``, a scikit-learn estimator, a function or class that makes a torch
+        model, or ``file.py:name``.
     scheme : str or callable, optional
         How each member's rows are drawn, as in :class:`Arm`. The default is ``full``, the deep
         ensemble, or ``bootstrap`` if a fraction is given.
@@ -143,11 +168,20 @@ class EnsembleClassifier(ClassifierMixin, _Ensemble):
         The number of models.
     random_state : int, RandomState or None
         Decides each member's sample, initialisation and batch order, as a study's ``seed`` does.
+    epochs, lr, weight_decay : float, optional
+        For a network, as in :class:`Study`. ``mlp`` does not search for what is given.
+    n_jobs : int, optional
+        Threads for our networks, or processes for other models; -1 is one a core. By default,
+        our networks use torch's threads, and other models one process.
 
     Attributes
     ----------
     classes_ : array
         Your own labels, sorted.
+    recipe_ : Recipe
+        How the members were trained, with what ``mlp`` chose.
+    oob_score_ : float
+        Accuracy on the rows that some members left out, by those members. Only if there are any.
 
     Examples
     --------
@@ -156,7 +190,7 @@ class EnsembleClassifier(ClassifierMixin, _Ensemble):
     (['cat', 'dog'], [[1.0, 0.0]])
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train every member.
 
         Parameters
@@ -165,6 +199,8 @@ class EnsembleClassifier(ClassifierMixin, _Ensemble):
             Numbers, text and dates, with or without gaps.
         y : array, [rows]
             The labels.
+        sample_weight : array, [rows], optional
+            Each row's weight in the loss. A row of weight 0 is left out.
 
         Returns
         -------
@@ -179,12 +215,8 @@ class EnsembleClassifier(ClassifierMixin, _Ensemble):
         if pd.isna(labels).any():
             raise BootlibError("y holds NaN or missing labels. Remove those rows.")
         check_classification_targets(labels)
-        classes, numbers = np.unique(labels, return_inverse=True)
-        if len(classes) == 1:
-            raise BootlibError(f"y has only one class, {str(classes[0])!r}. It needs at least two.")
-        data = self._read(X, numbers, targets.CLASSIFICATION)
-        self._fit(replace(data, classes=tuple(classes.tolist())))
-        self.classes_ = classes
+        classes = self._fit(X, labels, sample_weight, targets.CLASSIFICATION).classes
+        self.classes_ = np.array(classes, labels.dtype)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -206,7 +238,7 @@ class EnsembleClassifier(ClassifierMixin, _Ensemble):
         >>> pets.predict_proba([[0]])
         array([[0., 1.]])
         """
-        return self._of_members(X).mean(0)
+        return self.predict_members(X).mean(0)
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable labels.
@@ -236,8 +268,13 @@ class EnsembleRegressor(RegressorMixin, _Ensemble):
 
     Parameters
     ----------
-    model, scheme, fraction, members, random_state
+    model, scheme, fraction, members, random_state, epochs, lr, weight_decay, n_jobs
         As in :class:`EnsembleClassifier`.
+
+    Attributes
+    ----------
+    recipe_, oob_score_
+        As there too, with R² as the score.
 
     Examples
     --------
@@ -247,7 +284,7 @@ class EnsembleRegressor(RegressorMixin, _Ensemble):
     array([5.])
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train every member.
 
         Parameters
@@ -256,6 +293,8 @@ class EnsembleRegressor(RegressorMixin, _Ensemble):
             Numbers, text and dates, with or without gaps.
         y : array, [rows]
             The numbers to predict.
+        sample_weight : array, [rows], optional
+            Each row's weight in the loss. A row of weight 0 is left out.
 
         Returns
         -------
@@ -267,20 +306,11 @@ class EnsembleRegressor(RegressorMixin, _Ensemble):
         >>> EnsembleRegressor(members=3).fit(table, [100, 300, 200])
         EnsembleRegressor(members=3)
         """
-        data = self._read(X, column_or_1d(y, dtype=np.float64, warn=True), targets.REGRESSION)
-        members = self._fit(data)
-
-        drawn = np.array([member.sample().counts(len(data.train)) > 0 for member in members])
-        out_of_bag = np.flatnonzero(~drawn.all(0))
-        drawn, train = drawn[:, out_of_bag], data.train[out_of_bag]
-        errors = np.empty(drawn.shape)
-        if len(train):
-            trained = self._ensemble.trained
-            predict = trained.predict_unseen if isinstance(trained, Clones) else trained.predict
-            errors = predict(train)[..., 0] - train.y
-        drawn |= np.isnan(errors)  # a member has no say on a row that it cannot predict
-        has_voter = ~drawn.all(0)
-        self._drawn, self._errors = drawn[:, has_voter], np.nan_to_num(errors[:, has_voter])
+        numbers = column_or_1d(y, dtype=np.float64, warn=True)
+        fitted = self._fit(X, numbers, sample_weight, targets.REGRESSION)
+        unseen = fitted.out_of_bag
+        self._drawn, self._errors = unseen.drawn, unseen.predictions[..., 0] - unseen.y
+        self._held_out_errors = fitted.held_out_errors
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -300,13 +330,13 @@ class EnsembleRegressor(RegressorMixin, _Ensemble):
         >>> EnsembleRegressor("tree").fit([[1], [9]], [10, 90]).predict([[8]])
         array([90.])
         """
-        return self._of_members(X)[..., 0].mean(0)
+        return self.predict_members(X).mean(0)
 
     def predict_interval(self, x: Any, level: float = 0.9) -> np.ndarray:
-        """Intervals for new rows' targets, by the jackknife+-after-bootstrap (Kim et al., 2020).
+        """Intervals for new rows' targets.
 
-        They rest on each training row's error under the members that never drew it, so the scheme
-        must leave rows out, as ``bootstrap`` and ``subsample`` do.
+        Where the scheme leaves rows out, they are the jackknife+-after-bootstrap (Kim et al.,
+        2020). Otherwise they rest on the held-out errors of the search, which only ``mlp`` has.
 
         Parameters
         ----------
@@ -331,9 +361,11 @@ class EnsembleRegressor(RegressorMixin, _Ensemble):
         if not 0 < share < 1:
             raise BootlibError(f"level must be above 0 and below 1, such as 0.9, not {level!r}.")
         out_of_bag = len(self._errors[0])
-        _check_enough(out_of_bag, share)
+        _check_enough(out_of_bag or len(self._held_out_errors), share)
 
-        predicted = self._of_members(x)[..., 0]
+        predicted = self.predict_members(x)
+        if not out_of_bag:
+            return np.transpose(conformal.split(predicted.mean(0), self._held_out_errors, share))
         # The rows are in the order of their hashes, so these are as good as a random sample.
         count = min(out_of_bag, max(VOTERS, math.ceil(100 / (1 - share))))
         voters = np.arange(count) * out_of_bag // count
@@ -354,6 +386,6 @@ def _check_enough(out_of_bag: int, level: float) -> None:
     needed = math.ceil(round(level / (1 - level), 6))
     if out_of_bag < needed:
         raise BootlibError(
-            f"level {level:g} needs {needed:,} rows out of bag, and there are "
+            f"level {level:g} needs {needed:,} rows out of bag or held out, and there are "
             f"{out_of_bag:,}. Lower level or fraction, or fit more members or more rows."
         )

@@ -36,4 +36,5 @@ def state(saved: bytes) -> dict[str, Any]:
         reader = TableReader(schema, found.pop("_categories"))
         found["_ensemble"] = Ensemble(reader, found.pop("_trained"), found.get("classes_", ()))
         found["_is_named"] = schema.is_named
-    return found
+        found["_held_out_errors"] = ()
+    return dict.fromkeys(["epochs", "lr", "weight_decay", "n_jobs"]) | found

@@ -83,6 +83,7 @@ class Model:
     doubts: tuple[str, ...] = ()  # warnings, for the study to give
 
     library: ClassVar[str] = "torch"
+    searches: ClassVar[bool] = False  # for its own recipe, on each training set
 
     def settle(
         self, data: Dataset, usual: Recipe, overrides: dict[str, Any]
@@ -90,8 +91,8 @@ class Model:
         """Check the model against the data, and fit the scale's usual recipe to it."""
         if len(data.shape) != 3:
             raise BootlibError(
-                f"Unknown model {self.name!r} for a table. Use mlp-64-64 or other widths, tree, "
-                "extra-tree, ridge, or file.py:function."
+                f"Unknown model {self.name!r} for a table. Use mlp, mlp-64-64 or other widths, "
+                "tree, extra-tree, ridge, or file.py:function."
             )
         recipe = network_recipe(self.name, data, usual, overrides)
         if self.name != usual.model:
@@ -123,6 +124,10 @@ class Model:
     def facts(self) -> dict[str, Any]:
         """What a report says of it."""
         return {}
+
+    def tuned(self, plan: "Plan") -> Recipe:
+        """The recipe that it chooses for the plan's training set."""
+        return plan.recipe
 
     def keyed(self, data: Dataset, recipe: Recipe) -> tuple["Model", Recipe]:
         """The model as it is now, whatever becomes of it later, and the recipe that says so."""

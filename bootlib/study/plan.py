@@ -43,6 +43,15 @@ class Plan:
     def variant(self, arm: Arm, index: int) -> Variant:
         return self.variants[arm][index] if arm in self.variants else (self.model, self.recipe)
 
+    def with_variants(self, variants: Mapping[Arm, Sequence[Variant]]) -> "Plan":
+        """Each with the recipe that its model chooses for this training set."""
+        tuned = {
+            (model, recipe): (model, model.tuned(replace(self, model=model, recipe=recipe)))
+            for model, recipe in set().union(*variants.values())
+        }
+        by_arm = {arm: [tuned[each] for each in own] for arm, own in variants.items()}
+        return replace(self, variants=by_arm)
+
     def with_model(self, chosen: Any, **overrides: Any) -> "Plan":
         """The same plan for what `Study` would make of this model and these settings."""
         model, recipe = given.model(chosen).settle(self.data, self.recipe, overrides)

@@ -66,9 +66,10 @@ class Study:
         The folder that keeps trained members, so that none is trained twice. The default is
         ``BOOTLIB_STORE``, or else ``~/.cache/bootlib/store``.
     model : str, estimator or callable, optional
-        One of ours (``mlp-64-64``, ``cnn-32-64-128``, ``lenet``, ``fastnet``, ``wrn-28-10``,
-        ``tree``, ``extra-tree``, ``ridge``), a scikit-learn estimator, or a function or class that
-        makes a torch model. ``file.py:name`` and ``package.module:name`` name one of yours.
+        One of ours (``mlp``, ``mlp-64-64``, ``cnn-32-64-128``, ``lenet``, ``fastnet``,
+        ``wrn-28-10``, ``tree``, ``extra-tree``, ``ridge``), a scikit-learn estimator, or a function
+        or class that makes a torch model. ``file.py:name`` and ``package.module:name`` name one of
+        yours. The default for your own table is ``mlp``, which chooses how long to train.
     epochs : float, optional
         Passes over the data, in place of the scale's.
     lr : float, optional
@@ -209,14 +210,16 @@ class Study:
             embedded = given.backbone(str(backbone).strip(), folder, self.hardware.device)
             parts = [embedded(part) for part in parts]
         self.data = pooling.data(parts)
-        settled, recipe = (chosen or given.model(usual.model)).settle(parts[0], usual, overrides)
-        self.model, self.recipe = settled.keyed(parts[0], recipe)
-        first = Plan(parts[0], self.recipe, self.model, (), self.members, self.seed, self.store)
-        self._plans = [replace(first, data=part) for part in parts]  # as yet without arms
+        is_known = self.whole.name in catalogue.KNOWN
+        is_own_table = bool(backbone) or (self.whole.is_table and not is_known)
+        default = recipes.SELF_TUNING if is_own_table else usual.model
+        settled, recipe = (chosen or given.model(default)).settle(parts[0], usual, overrides)
+        self.model, recipe = settled.keyed(parts[0], recipe)
+        first = Plan(parts[0], recipe, self.model, (), self.members, self.seed, self.store)
+        self._untuned = [replace(first, data=part) for part in parts]
         self._usual, self._overrides = usual, overrides
         self._settled: dict[int, tuple[Arm, list[Variant]]] = {}  # by the arm's id
 
-        is_known = self.whole.name in catalogue.KNOWN
         self.source = self._path if self._path and not is_known else self.whole.name
         unusual = {
             "members": self.members if self.members != usual_members else None,
@@ -235,6 +238,16 @@ class Study:
     def hardware(self) -> hardware.Hardware:
         """Looked up late, since that imports torch, which reading a store does not need."""
         return hardware.choose()
+
+    @cached_property
+    def _plans(self) -> list[Plan]:
+        """One for each fold, as yet without arms. Made late, since a model may search first."""
+        return [replace(plan, recipe=self.model.tuned(plan)) for plan in self._untuned]
+
+    @cached_property
+    def recipe(self) -> recipes.Recipe:
+        """With folds, a model that searches has one for each, and this is the first."""
+        return self._plans[0].recipe
 
     @property
     def is_smoke(self) -> bool:
@@ -268,7 +281,7 @@ class Study:
         """The members of these arms, or of all: one plan for each fold."""
         distinct = ideas.distinct(arms or self.arms(), self.members)
         variants = {arm: self._variants(arm) for arm in distinct if arm.options}
-        plans = [replace(plan, arms=distinct, variants=variants) for plan in self._plans]
+        plans = [replace(plan, arms=distinct).with_variants(variants) for plan in self._plans]
         for arm in distinct:
             members = [plans[0].member(arm, index) for index in range(self.members)]
             ideas.refuse_one_sample(members)
@@ -291,7 +304,7 @@ class Study:
         data = self._plans[0].data
         chosen = self.model if model is None else given.model(model)
         settled, recipe = chosen.settle(data, self._usual, self._overrides | changes)
-        if model is None:
+        if model is None and not chosen.searches:
             return self.model, replace(recipe, model_fingerprint=self.recipe.model_fingerprint)
         return settled.keyed(data, recipe)
 
@@ -460,7 +473,10 @@ class Study:
             self.options.get("test"), pd.DataFrame
         )
         found["has_command"] = self._path is not None and not has_objects
-        return found | self.model.facts() | self.data.facts(self._path, self.recipe)
+        if self.model.searches:
+            found["chosen"] = [plan.recipe.to_dict() for plan in plans]
+        is_usual = not (self.is_smoke or self._overrides)
+        return found | self.model.facts() | self.data.facts(self._path, is_usual)
 
     def _provenance(self, plans: list[Plan]) -> manifests.Manifest:
         arms = plans[0].arms
@@ -578,7 +594,8 @@ class Study:
         models = [self.model, *(model for each in of_arms for model, _ in each)]
         yield from dict.fromkeys(doubt for model in models for doubt in model.doubts)
         yield from pooling.doubts([plan.data for plan in self._plans])
-        if not self.is_smoke:
+        is_chosen = self.model.searches and "epochs" not in self._overrides
+        if not (self.is_smoke or is_chosen):
             yield from doubts.about_steps(self._plans[0].member(DEEP, 0).steps)
 
     def _doubts_about_members(self, plan: Plan) -> Iterator[str]:

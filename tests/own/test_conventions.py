@@ -23,13 +23,20 @@ TABLE = houses(200)
 X, Y = TABLE.drop(columns="price"), TABLE.price
 
 
+def by_chance(ensemble):
+    """As in scikit-learn's own bagging."""
+    reason = "a row of weight 2 is drawn once, and two rows are drawn apart"
+    return {"check_sample_weight_equivalence_on_dense_data": reason} if ensemble.scheme else {}
+
+
 @parametrize_with_checks(
     [
-        EnsembleClassifier(members=2),
-        EnsembleRegressor(scheme="bootstrap", members=2),
+        EnsembleClassifier(members=2, epochs=10),
+        EnsembleRegressor(scheme="bootstrap", members=2, epochs=10),
         EnsembleClassifier("tree", "bootstrap", members=3),
         EnsembleRegressor(DecisionTreeRegressor(), members=2),
-    ]
+    ],
+    expected_failed_checks=by_chance,
 )
 @pytest.mark.slow
 def test_scikit_learns_checks(estimator, check):

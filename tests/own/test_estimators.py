@@ -303,3 +303,40 @@ def test_a_network_that_squeezes_its_output_predicts_one_row():
     labels = EnsembleClassifier(Squeezed, members=1).fit(X, Y > 250)
     alone, together = labels.predict_proba(TEST[:1]), labels.predict_proba(TEST)
     np.testing.assert_allclose(alone, together[:1], atol=1e-6)
+
+
+@pytest.mark.parametrize("scheme", ["full", "subsample"])
+@pytest.mark.parametrize("model", ["mlp", "mlp-8", LinearRegression()])
+@pytest.mark.parametrize("weights", [(3, 1), (0.003, 0.001)])
+def test_weights_give_the_weighted_mean(model, scheme, weights):
+    x = np.random.default_rng(0).normal(size=(100, 1)).repeat(2, 0)
+    y = np.tile([0.0, 1.0], 100)
+    ensemble = EnsembleRegressor(model, scheme, members=3, epochs=None if model != "mlp" else 10)
+    ensemble.fit(x, y, sample_weight=np.tile(weights, 100))
+    assert ensemble.predict(x).mean() == pytest.approx(0.25, abs=0.05)
+
+
+@pytest.mark.parametrize("weights", [[-1] * 110, [0] * 110, [1, 2]])
+def test_bad_weights_are_refused(weights):
+    with pytest.raises(BootlibError, match="sample_weight must be 110 numbers"):
+        EnsembleRegressor("tree").fit(X, Y, sample_weight=weights)
+
+
+@pytest.mark.parametrize("kind", [EnsembleRegressor, EnsembleClassifier])
+def test_the_out_of_bag_score_is_that_of_the_rows_left_out(kind):
+    def first_hundred(n, fraction, rng):
+        return Sample(rng.permutation(100)[:100], rng.uniform(1, 2, 100))
+
+    x, y = TABLE[["area"]], TABLE.price if kind is EnsembleRegressor else TABLE.price > 200
+    ensemble = kind("ridge", first_hundred, members=1).fit(x, y)
+    assert ensemble.oob_score_ == pytest.approx(ensemble.score(x[100:], y[100:]))
+    assert not hasattr(ensemble.set_params(scheme="full").fit(x, y), "oob_score_")
+
+
+@pytest.mark.parametrize("model", ["mlp-8", pytest.param("tree", marks=pytest.mark.slow)])
+def test_n_jobs_changes_no_member(model):
+    one, two = (EnsembleRegressor(model, "bootstrap", members=3, n_jobs=n) for n in (1, 2))
+    members = one.fit(X, Y).predict_members(TEST)
+    np.testing.assert_allclose(two.fit(X, Y).predict_members(TEST), members)
+    np.testing.assert_allclose(members.mean(0), one.predict(TEST))
+    assert members.shape == (3, 40) and two.oob_score_ == pytest.approx(one.oob_score_)

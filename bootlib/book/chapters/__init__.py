@@ -44,6 +44,8 @@ def _for(study: Study, name: str) -> ModuleType:
         "tables": data.is_table and not data.classes,
     }
     kinds = getattr(chapter, "KINDS", ("images",))
+    if study.model.searches and "tables" in kinds:
+        raise BootlibError(f"The chapter {name} varies a fixed recipe. Give the model mlp-64-64.")
     if not any(fits[kind] for kind in kinds) or not study.recipe.has_steps:
         wanted = " or ".join(KINDS[each] for each in kinds)
         raise BootlibError(f"The chapter {name} is for networks that {wanted}.")

@@ -23,6 +23,10 @@ def read(given: Any) -> Model:
 
         return users.read(given)
     name = given.strip()
+    if name == recipes.SELF_TUNING:
+        from bootlib.own.models.tuning import SelfTuning
+
+        return SelfTuning(name)
     if inputs.plain(name) in map(inputs.plain, ESTIMATORS):
         return Estimator(inputs.choice("model", name, ESTIMATORS))
     return Perceptron(name) if re.fullmatch(r"mlp(-[1-9]\d*)+", name) else Model(name)

@@ -26,6 +26,7 @@ from bootlib.members import Member
 from bootlib.messages import BootlibError
 from bootlib.own.models import clones, forms, user_code
 from bootlib.own.models.features import dense, is_vast
+from bootlib.own.models.weighted import Weighted
 from bootlib.own.tables.table import Table
 from bootlib.study.learners import Arrays, Fit, Tell
 
@@ -71,11 +72,14 @@ def task_of(estimator: Any) -> str | None:
 
 
 def check_weights(name: str, estimator: Any, member: Member) -> None:
-    if (member.sample().weights != 1).any() and not clones.weight_parameter(estimator):
-        raise BootlibError(
-            f"{member.arm} weights the rows, and model {name} takes no sample_weight. "
-            "Use the scheme bootstrap or subsample."
-        )
+    if (member.sample().weights == 1).all() or clones.weight_parameter(estimator):
+        return
+    if isinstance(member, Weighted):
+        raise BootlibError(f"model {name} takes no sample_weight. Fit without it.")
+    raise BootlibError(
+        f"{member.arm} weights the rows, and model {name} takes no sample_weight. "
+        "Use the scheme bootstrap or subsample."
+    )
 
 
 @dataclass(frozen=True)
@@ -154,7 +158,7 @@ class Estimators:
         sample, seed = member.sample(), member.stream("init")
         trial = None if self._form else self._choose_form(seed)
         assert self._form
-        if trial and member.arm.scheme == "full":
+        if trial and member.arm.scheme == "full" and (sample.weights == 1).all():
             return Fitted(self.name, self._form, trial)
         with user_code.blamed(f"model {self.name} failed on {member}"):
             return Fitted(self.name, self._form, self._clone(self._x["train"], sample, seed))

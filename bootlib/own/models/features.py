@@ -6,19 +6,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from bootlib.data.targets import is_constant
 from bootlib.own.tables.tabular import MAX_CATEGORIES
 
 BLOCK_CELLS = 1_000_000  # one-hot columns can be a hundred times their table's size
 VAST_CELLS = 12_500_000
+CLIP = 3  # spreads from the median, which a number nears and never passes
 
 
 class Features:
     """Gaps get the column's median and an indicator, and categories are one-hot."""
 
     def __init__(self, train: Any, standardise: bool) -> None:
-        self.encoder, self.medians = None, None
+        self.encoder = None
+        self.medians: Any = None
         if isinstance(train, pd.DataFrame) and not _is_complete_numbers(train):
             self.encoder = _encoder(train)
             matrix = self.encoder.fit_transform(train)
@@ -52,6 +55,54 @@ class Features:
             return x.reshape(len(x), -1).astype(np.float32) / 255
         matrix = x.to_numpy()
         return np.where(np.isnan(matrix), self.medians.to_numpy(), matrix)
+
+
+class Robust(Features):
+    """For `mlp`: no outlier squeezes the other numbers, and no category that recurs is pooled.
+
+    With `bins`, a number also fills a column for each span between its quantiles, as far as it
+    reaches into it (Gorishniy et al., 2022). Then a network can learn steps, as a tree does.
+    """
+
+    def __init__(self, train: pd.DataFrame, bins: int) -> None:
+        numbers = train.select_dtypes("number")
+        self.medians = numbers.median().fillna(0)
+        self.gapped = numbers.columns[numbers.isna().any()]
+        self.encoder = None
+        if len(words := train.columns.drop(numbers.columns)):
+            from sklearn.preprocessing import OneHotEncoder
+
+            one_hot = OneHotEncoder(handle_unknown="infrequent_if_exist", min_frequency=2)
+            self.encoder = one_hot.set_output(transform="default").fit(train[words])
+
+        filled = numbers.fillna(self.medians).to_numpy(float)
+        least, lower, upper, most = np.quantile(filled, [0, 0.25, 0.75, 1], axis=0)
+        spread = np.where(upper > lower, (upper - lower) / 1.35, (most - least) / 2)
+        self.spread = np.where(is_constant(filled), np.inf, spread)  # a Gaussian's deviation
+        edges = np.quantile(filled, np.linspace(0, 1, bins + 1), axis=0)
+        is_span = (np.diff(edges, axis=0) > 0) & np.isfinite(self.spread)
+        is_span &= is_span.sum(0) > 1  # a single one says nothing new
+        self.binned = is_span.nonzero()[1]
+        self.starts, self.spans = edges[:-1][is_span], np.diff(edges, axis=0)[is_span]
+        self.mean, self.deviation = 0.0, 1.0
+        self.usual_reach = self._reach(filled).mean(0)
+        self.count = self.unscaled(train[:1]).shape[1]
+
+    def _reach(self, filled: np.ndarray) -> np.ndarray:
+        return ((filled[:, self.binned] - self.starts) / self.spans).clip(0, 1)
+
+    def unscaled(self, x: pd.DataFrame) -> Any:
+        if not len(x):
+            return np.empty((0, self.count))
+        filled = x[self.medians.index].fillna(self.medians).to_numpy(float)
+        z = (filled - self.medians.to_numpy(float)) / self.spread
+        reach = (self._reach(filled) - self.usual_reach) / 2
+        numbers = np.hstack([z / np.hypot(1, z / CLIP), reach, x[self.gapped].isna()], dtype=float)
+        if self.encoder is None:
+            return numbers
+        one_hot = self.encoder.transform(x[self.encoder.feature_names_in_])
+        matrix = sparse.hstack([numbers, one_hot], format="csr")
+        return matrix if one_hot.shape[1] > numbers.shape[1] else matrix.toarray()
 
 
 def dense(matrix: Any) -> Any:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from bootlib import devices, heads, messages, randomness
@@ -21,36 +22,40 @@ from bootlib.data.dataset import Dataset
 from bootlib.devices import put
 from bootlib.members import Member
 from bootlib.own.models import stacked
+from bootlib.own.models.features import Robust
 from bootlib.own.models.networks import (
     BLOCK_ROWS,
+    PACKED_ROWS,
     Networks,
     Packed,
     TableFeed,
     one_thread_an_operation,
 )
-from bootlib.recipes import Recipe
+from bootlib.recipes import SELF_TUNING, Recipe
 from bootlib.study.learners import Arrays, Fit
 
 CPU_VALUES = 600_000  # weights and activations of the members in work: about what a cache holds
 GPU_VALUES = 50_000_000
 WORTH_A_THREAD = 20  # members; with fewer, threads mostly wait for Python's lock
 MOST_TOGETHER = 200  # each holds a lock, which is an open file
+HIDDEN = [64, 64, 64]  # of the self-tuning network
 
 
-def forward(parameters: list[Tensor], x: Tensor | Packed) -> Tensor:
+def forward(parameters: list[Tensor], x: Tensor | Packed, is_smooth: bool = False) -> Tensor:
     """One member's outputs [examples, outputs]. `parameters` alternates weights and biases."""
     *hidden, (last_weight, last_bias) = zip(parameters[::2], parameters[1::2], strict=True)
+    activation = F.silu if is_smooth else F.relu
     outputs = []
     for rows in x.split(BLOCK_ROWS):
         for weight, bias in hidden:
-            rows = torch.addmm(bias, rows, weight).relu_()
+            rows = activation(torch.addmm(bias, rows, weight), inplace=True)
         outputs.append(torch.addmm(last_bias, rows, last_weight))
     return torch.cat(outputs)
 
 
-def run(parameters: list[Tensor], x: Tensor) -> Tensor:
+def run(parameters: list[Tensor], x: Tensor, is_smooth: bool = False) -> Tensor:
     """In float64, so that a row's prediction does not depend on the rows that come with it."""
-    return forward([parameter.double() for parameter in parameters], x.double())
+    return forward([parameter.double() for parameter in parameters], x.double(), is_smooth)
 
 
 class Perceptrons:
@@ -58,14 +63,16 @@ class Perceptrons:
         self.data = data
         self.recipe = recipe
         self.device = torch.device(device)
-        self.feed = TableFeed(data.train.x, self.device)
+        self.is_tuned = recipe.model == SELF_TUNING
+        features = Robust(data.train.x, recipe.bins) if self.is_tuned else None
+        self.feed = TableFeed(data.train.x, self.device, features)
         self.head = heads.Head(data.train.y, len(data.classes), recipe.variance)
         self.y = put(self.head.targets(data.train.y), self.device)
         self.x = {
             name: self.feed.rows if split is data.train else self.feed.convert(split.x)
             for name, split in data.splits.items()
         }
-        hidden = [int(width) for width in recipe.model.split("-")[1:]]
+        hidden = [int(width) for width in recipe.model.split("-")[1:]] or HIDDEN
         self.widths = [self.feed.features.count, *hidden, self.head.width]
 
         self.output_kind = self.head.output_kind
@@ -83,13 +90,22 @@ class Perceptrons:
     def revive(self, members: list[Member], weights: list[Arrays]) -> Networks:
         names = [f"model.{number}" for number in range(2 * (len(self.widths) - 1))]
         parameters = [[torch.tensor(own[name]) for name in names] for own in weights]
-        return Networks(self.feed.features, self.head, [partial(run, own) for own in parameters])
+        networks = [partial(run, own, is_smooth=self.is_tuned) for own in parameters]
+        return Networks(self.feed.features, self.head, list(networks))
 
-    def fit_here(self, members: list[Member]) -> Networks:
+    def outputs_on(self, members: list[Member], rows: list[np.ndarray]) -> Iterator[Tensor]:
+        """Train them, and give each one's outputs on its own choice of the training rows."""
+        for network, own in zip(self.fit_here(members).networks, rows, strict=True):
+            for block in torch.from_numpy(own).split(PACKED_ROWS):
+                with one_thread_an_operation():
+                    outputs = network(self.feed.rows[block])
+                yield outputs
+
+    def fit_here(self, members: list[Member], threads: int | None = None) -> Networks:
         """Each of this process's threads trains whole stacks of members."""
         with randomness.GENERATORS, one_thread_an_operation() as allowed:
             stacks = math.ceil(len(members) / self.together)
-            threads = min(allowed, max(stacks, len(members) // WORTH_A_THREAD))
+            threads = min(threads or allowed, max(stacks, len(members) // WORTH_A_THREAD))
             stacks = min(threads * math.ceil(stacks / threads), len(members))  # as many for each
             groups = [members[first::stacks] for first in range(stacks)]
 
@@ -119,7 +135,24 @@ class Perceptrons:
             bound = before**-0.5
             parameters.append(rng.uniform(-bound, bound, (before, after)))
             parameters.append(rng.uniform(-bound, bound, (1, after)))
+        if (
+            self.is_tuned
+        ):  # its hidden layers keep their inputs' variance, and it starts by guessing
+            hidden = [3**0.5 * values for values in parameters[:-2]]
+            return [*hidden, 0 * parameters[-2], self._guess(member)[None]]
         return parameters
+
+    def _guess(self, member: Member) -> np.ndarray:
+        """The outputs that suit its sample best, whatever the input."""
+        sample = member.sample()
+        y = self.head.targets(self.data.train.y[sample.indices])
+        if self.head.is_regression:
+            unit_variance = math.log(math.e - 1)
+            return np.array([np.average(y, weights=sample.weights), unit_variance])[
+                : self.head.width
+            ]
+        counts = np.bincount(y, sample.weights, self.head.width) + 0.5  # a class may be absent
+        return np.log(counts / counts.sum())
 
 
 class Batch(NamedTuple):
@@ -142,7 +175,9 @@ class Together:
         for layer, values in zip(self.parameters.layers, initial, strict=True):
             layer.copy_(torch.from_numpy(np.array(values, np.float32)))
         gradients = self.parameters.zeros()
-        self.network = stacked.Backpropagation(self.parameters, gradients, learner.recipe)
+        self.network = stacked.Backpropagation(
+            self.parameters, gradients, learner.recipe, learner.is_tuned
+        )
         self.optimizer = stacked.Optimizer(self.parameters, gradients, learner.recipe)
 
     def steps(self) -> Iterator[int]:
@@ -200,7 +235,10 @@ class Together:
         for position, (member, loss) in enumerate(zip(self.members, self._losses(), strict=True)):
             layers = self.parameters.layers
             own = [layer[position].clone(memory_format=torch.contiguous_format) for layer in layers]
-            outputs = {split: learner.head.read(forward(own, x)) for split, x in learner.x.items()}
+            outputs = {
+                split: learner.head.read(forward(own, x, learner.is_tuned))
+                for split, x in learner.x.items()
+            }
             learner.head.refuse_divergence(member, member.steps, loss, *outputs.values())
             fits.append(Fit(outputs, self.weights(position)))
         return fits

@@ -40,9 +40,9 @@ def run_module(module: nn.Module, x: Tensor) -> Tensor:
 class TableFeed:
     """Encoded and standardised rows."""
 
-    def __init__(self, x: Any, device: torch.device) -> None:
+    def __init__(self, x: Any, device: torch.device, features: Features | None = None) -> None:
         self.device = device
-        self.features = Features(x, standardise=True)
+        self.features = features or Features(x, standardise=True)
         self.shape: tuple[int, ...] = (self.features.count,)
         self.rows = self.convert(x)
 

@@ -50,19 +50,24 @@ class Stack:
 
 
 class Backpropagation:
-    """The forward and the backward pass through ReLU layers.
+    """The forward and the backward pass through ReLU layers or, if `is_smooth`, SiLU layers.
 
     Outputs are [members, outputs, batch]. There are few of them, and products and softmax are
     several times slower where the last axis is short.
     """
 
-    def __init__(self, parameters: Stack, gradients: Stack, recipe: Recipe) -> None:
+    def __init__(
+        self, parameters: Stack, gradients: Stack, recipe: Recipe, is_smooth: bool = False
+    ) -> None:
         self.weights, self.biases = parameters.layers[::2], parameters.layers[1::2]
         self.weight_gradients, self.bias_gradients = gradients.layers[::2], gradients.layers[1::2]
         self.is_mixed = recipe.precision == "bf16"
         members, batch, zeros = parameters.members, recipe.batch_size, parameters.flat.new_zeros
         self.inputs = [zeros(members, batch, width) for width in parameters.widths[:-1]]
         self.slopes = [torch.zeros_like(hidden) for hidden in self.inputs[1:]]
+        self.is_smooth = is_smooth
+        # Before the activation. ReLU's slope can be read from its result, so it writes over them.
+        self.sums = [torch.zeros_like(each) if is_smooth else each for each in self.inputs[1:]]
         self.outputs = zeros(members, parameters.widths[-1], batch)
 
     def forward(self, x: Tensor | Packed, rows: Tensor) -> Tensor:
@@ -72,9 +77,13 @@ class Backpropagation:
             inputs[0] = x[rows.flatten()].view_as(inputs[0])
         else:
             torch.index_select(x, 0, rows.flatten(), out=inputs[0].flatten(0, 1))
-        for layer, hidden in enumerate(inputs[1:]):
-            self._multiply(inputs[layer], weights[layer], out=hidden)
-            hidden.add_(biases[layer]).relu_()
+        for layer, sums in enumerate(self.sums):
+            self._multiply(inputs[layer], weights[layer], out=sums)
+            sums.add_(biases[layer])
+            if self.is_smooth:
+                torch.ops.aten.silu.out(sums, out=inputs[layer + 1])
+            else:
+                sums.relu_()
         self._multiply(weights[-1].mT, inputs[-1].mT, out=self.outputs)
         return self.outputs.add_(biases[-1].mT)
 
@@ -85,7 +94,7 @@ class Backpropagation:
         torch.sum(slope, 1, keepdim=True, out=self.bias_gradients[-1])
         for layer, below in reversed(list(enumerate(self.slopes))):
             self._multiply(slope, self.weights[layer + 1].mT, out=below)
-            slope = _through_relu(below, self.inputs[layer + 1])
+            slope = self._through_activation(below, self.sums[layer])
             self._multiply(self.inputs[layer].mT, slope, out=self.weight_gradients[layer])
             torch.sum(slope, 1, keepdim=True, out=self.bias_gradients[layer])
 
@@ -95,10 +104,11 @@ class Backpropagation:
         else:
             torch.bmm(left, right, out=out)
 
-
-def _through_relu(slope: Tensor, activations: Tensor) -> Tensor:
-    """Zero the slope, in place, where the unit was off."""
-    return torch.ops.aten.threshold_backward.grad_input(slope, activations, 0, grad_input=slope)
+    def _through_activation(self, slope: Tensor, sums: Tensor) -> Tensor:
+        """In place."""
+        if self.is_smooth:
+            return torch.ops.aten.silu_backward.grad_input(slope, sums, grad_input=slope)
+        return torch.ops.aten.threshold_backward.grad_input(slope, sums, 0, grad_input=slope)
 
 
 def loss_slope(outputs: Tensor, y: Tensor) -> Tensor:

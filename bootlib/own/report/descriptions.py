@@ -2,13 +2,15 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from bootlib.members import CLASSIC, DEEP, Arm
-from bootlib.messages import listed, some
+from bootlib.messages import counted, listed, some
 from bootlib.own.report.standings import Standings
 from bootlib.results import comparisons, scoring
 from bootlib.results.criteria import CRITERIA
@@ -33,11 +35,29 @@ def network(results: Results) -> str:
         text += f" with {layers} of {listed(widths)} units"
     if recipe.get("variance"):
         text += " that predicts a mean and a variance"
+    if chosen := facts.held(results).get("chosen"):
+        return (
+            f"{text}, trained by {recipe['optimizer']}, with batches of {recipe['batch_size']} and "
+            f"a weight decay of {recipe['weight_decay']:g}. On held-out training rows, and for the "
+            f"ensemble without bagging, it chose {_choices(chosen)}. Bagging got the same"
+        )
     return (
         f"{text}, trained for {recipe['epochs']:g} epochs by {recipe['optimizer']}, with a "
         f"learning rate of {recipe['lr']:g}, batches of {recipe['batch_size']} and a weight decay "
         f"of {recipe['weight_decay']:g}"
     )
+
+
+def _choices(recipes: list[dict[str, Any]]) -> str:
+    """Each distinct one, with the number of folds that made it."""
+    made = Counter(
+        f"{each['epochs']:g} epochs at a learning rate of {each['lr']:g}"
+        + (", with binned numbers" if each.get("bins") else "")
+        for each in recipes
+    )
+    if len(made) == 1:
+        return next(iter(made))
+    return "; ".join(f"{choice} ({counted(count, 'fold')})" for choice, count in made.items())
 
 
 def classes(results: Results) -> str:

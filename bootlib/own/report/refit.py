@@ -29,7 +29,10 @@ def lines(results: Results, arm: Arm) -> list[Lines]:
     found = []
     has_our_budget = arm.budget == "steps" or arm.serves_both_budgets or not results.has_steps
     draws_groups = known.get("has_groups") and arm != DEEP  # the estimators draw single rows
-    if "table" in known and has_our_budget and not (draws_groups or arm.shared_init):
+    is_ordered = known.get("table", {}).get("options", {}).get("time", "none") != "none"
+    # An estimator's search would hold out rows at random, where the study's did not.
+    would_leak = "chosen" in known and (known.get("has_groups") or is_ordered)
+    if "table" in known and has_our_budget and not (draws_groups or would_leak or arm.shared_init):
         found.append(_with_an_estimator(results, arm))
     is_named = results.name in catalogue.KNOWN and not _is_object(_model(results))
     is_in_flags = not (arm.is_own or arm.shared_init)

@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from bootlib import recipes
 from bootlib.data import new_inputs
 from bootlib.data.dataset import Dataset, Examples, Reader, Split
 from bootlib.messages import counted, naming, say, some, warn
 from bootlib.own.tables import columns
 from bootlib.own.tables.schema import Schema
-from bootlib.recipes import Recipe
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -52,7 +50,7 @@ class Table(Dataset):
             if shared := len(np.intersect1d(train.groups, test.groups)):
                 yield f"The training and test sets share {counted(shared, 'group')}."
 
-    def facts(self, path: str | None, recipe: Recipe) -> dict[str, Any]:
+    def facts(self, path: str | None, has_usual_recipe: bool) -> dict[str, Any]:
         options = self.schema.options
         found: dict[str, Any] = {"dropped": [str(name) for name in options.drop]}
         if self.test.groups is not None and self.train.groups is not None:
@@ -60,9 +58,7 @@ class Table(Dataset):
             found["group"] = str(options.group)
             found["groups"] = len(np.union1d(self.train.groups, self.test.groups))
             found["test_groups"] = len(np.unique(self.test.groups))
-        usual = recipes.TABLE if recipe.has_steps else recipes.NO_STEPS
-        is_usual = replace(recipe, model=usual.model, model_fingerprint="") == usual
-        if is_usual and self.target:  # the estimators take a table, and no other settings
+        if has_usual_recipe and self.target:  # then an estimator can stand for the study
             found["table"] = {"path": path, "options": self._reading()}
         return found
 

@@ -283,6 +283,6 @@ def _remarks(sheet: Sheet, features: pd.DataFrame, schema: Schema) -> Iterator[s
             yield f"Column {name!r} looks like row numbers or names: leave it out with --drop."
         elif is_text and column.nunique() > MAX_CATEGORIES:
             yield (
-                f"Column {name!r} has {column.nunique():,} categories; "
-                f"all but the commonest {MAX_CATEGORIES - 1} count as one."
+                f"Column {name!r} has {column.nunique():,} categories; in our models other than "
+                f"mlp, all but the commonest {MAX_CATEGORIES - 1} count as one."
             )

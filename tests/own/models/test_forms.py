@@ -124,7 +124,7 @@ def test_a_setting_that_goes_by_position_meets_the_users_column(takes_categories
     )
     study = one_member(table, model)
     assert study.score(Arm())["rmse"] < 0.15 * table.price.std()  # an R² of 0.98
-    form = study.ensemble(Arm()).trained.fitted[0].form
+    form = study.ensemble(Arm()).trained.parts[0].fitted[0].form
     assert (form.title == forms.MATRIX) != takes_categories
 
 

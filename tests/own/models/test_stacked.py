@@ -11,7 +11,7 @@ CPU = torch.device("cpu")
 HEADS = {"mean": 1, "mean and variance": 2, "two classes": 2, "five classes": 5}
 
 
-def gradients_both_ways(head, hidden, precision):
+def gradients_both_ways(head, hidden, precision, is_smooth=False):
     """By hand, and by autograd through `mlp.forward` and `heads.losses`."""
     generator = torch.Generator().manual_seed(0)
     parameters = stacked.Stack(MEMBERS, [4, *hidden, HEADS[head]], CPU)
@@ -25,22 +25,25 @@ def gradients_both_ways(head, hidden, precision):
 
     gradients = parameters.zeros()
     recipe = replace(recipes.TABLE, batch_size=BATCH, precision=precision)
-    network = stacked.Backpropagation(parameters, gradients, recipe)
+    network = stacked.Backpropagation(parameters, gradients, recipe, is_smooth)
     for batch in (rows.flip(0), rows):  # the first must leave no trace
         outputs = network.forward(x, batch)
         network.backward(stacked.loss_slope(outputs, y[batch][:, None]) * shares[:, None])
 
     layers = [layer.double().requires_grad_() for layer in parameters.layers]
     for member in range(MEMBERS):
-        outputs = mlp.forward([layer[member] for layer in layers], x[rows[member]].double())
+        own = [layer[member] for layer in layers]
+        outputs = mlp.forward(own, x[rows[member]].double(), is_smooth)
         (heads.losses(outputs, y[rows[member]]) * shares[member]).sum().backward()
     return gradients.layers, [layer.grad.float() for layer in layers]
 
 
 @pytest.mark.parametrize("hidden", [[1], [6], [9, 5, 8]])
 @pytest.mark.parametrize("head", HEADS)
-def test_gradients_equal_autograds(head, hidden):
-    torch.testing.assert_close(*gradients_both_ways(head, hidden, "fp32"), rtol=1e-4, atol=1e-5)
+@pytest.mark.parametrize("is_smooth", [False, True])
+def test_gradients_equal_autograds(head, hidden, is_smooth):
+    both = gradients_both_ways(head, hidden, "fp32", is_smooth)
+    torch.testing.assert_close(*both, rtol=1e-4, atol=1e-5)
 
 
 def test_bf16_rounds_the_gradients_and_no_more():

@@ -45,7 +45,7 @@ def test_the_lines_read_a_file_as_the_study_did():
     assert list(names["x"]) == ["area", "rooms", "town", "age", "day"]
     assert names["x"].rooms.dtype == "category" and len(names["y"]) == 119
     settings = {"scheme": "subsample", "fraction": 0.8, "members": 2, "random_state": 3}
-    assert names["ensemble"].get_params() == settings | {"model": "tree"}
+    assert names["ensemble"].get_params().items() > (settings | {"model": "tree"}).items()
     assert names["ensemble"].score(names["x"], names["y"]) > 0.9
 
 
@@ -113,7 +113,12 @@ def test_printed_commands_run_whatever_the_names():
 
 @pytest.mark.parametrize(
     "options",
-    [{"group": "street"}, {"train_size": 50}, {"model": "mlp-4", "epochs": 1, "variance": True}],
+    [
+        {"group": "street"},
+        {"train_size": 50},
+        {"model": "mlp-4", "epochs": 1, "variance": True},
+        {"model": "mlp", "time": "street"},
+    ],
 )
 def test_the_command_is_given_where_an_estimator_would_fit_something_else(options):
     houses().assign(street=np.arange(120) // 4).to_csv("my houses.csv", index=False)

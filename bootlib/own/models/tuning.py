@@ -1,0 +1,166 @@
+"""The model `mlp`, which chooses its training length and its inputs' form on held-out rows.
+
+The search sees only training rows, and judges by the deep ensemble: every arm gets its choice.
+"""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bootlib.data import files, splitting
+from bootlib.data.dataset import Dataset, Split
+from bootlib.members import DEEP, Member
+from bootlib.messages import BootlibError, say
+from bootlib.own.models.choice import Perceptron, Settled
+from bootlib.own.models.weighted import Weighted
+from bootlib.recipes import Recipe
+from bootlib.study.learners import network_recipe
+from bootlib.study.plan import Plan
+
+# benchmarks/defaults.py says on which tables these were chosen.
+SETTINGS = {"optimizer": "adamw", "lr": 0.02, "weight_decay": 0.05}
+LENGTHS = (0.04, 0.1, 0.25, 0.625, 1.6, 4)  # times the scale's usual epochs
+ALWAYS_TRIED = 3  # of those, since a network can be slow to find any signal
+MOST_STEPS = 40_000
+BINS = 12
+MOST_BINNED = 40  # columns; bins multiply the first layer's cost
+FOLDS = 5
+ENOUGH_HELD_OUT = 2000  # rows; a large table does not need all its folds
+CLEAR_GAIN = 1.5  # nats over all the held-out rows, for a trial to displace a cheaper one
+HEAD_START = 2.5  # more for guessing, since on pure noise the luckiest trial gains a little
+BEHIND = 0.02  # nats a row
+
+
+class Trial(NamedTuple):
+    recipe: Recipe
+    loss: float  # nats a held-out row
+    errors: np.ndarray  # on those rows, in regression
+
+
+@dataclass(frozen=True, eq=False)
+class SelfTuning(Perceptron):
+    given: dict[str, Any] = field(default_factory=dict)  # the user's settings, which stand
+
+    searches = True
+
+    def settle(self, data: Dataset, usual: Recipe, overrides: dict[str, Any]) -> Settled:
+        if not data.is_table:
+            raise BootlibError("mlp is for tables. For images, give its widths, as in mlp-64-64.")
+        batch_size = 2 ** round(math.log2(2 * math.sqrt(len(data.train))))
+        settings = SETTINGS | {"batch_size": min(batch_size, 256)} | overrides
+        recipe = network_recipe(self.name, data, usual, settings, sees_images=False)
+        return replace(self, given=overrides), recipe
+
+    def tuned(self, plan: Plan) -> Recipe:
+        """The store keeps the choice, so that another processor's rounding cannot move the keys."""
+        untuned = replace(
+            plan.member(DEEP, 0), data=f"{plan.data.fingerprint} {sorted(self.given)}"
+        )
+        path = plan.store.root / "searches" / f"{untuned.key}.json"
+        with suppress(OSError, ValueError, TypeError):  # it is missing or damaged
+            return replace(plan.recipe, **json.loads(path.read_bytes()))
+        plan.store.prepare()
+        say(f"Choosing how long to train on {len(plan.data.train):,} rows.")
+        recipe = self.search(plan.data, plan.recipe, plan.seed).recipe
+        chosen = {"epochs": recipe.epochs, "lr": recipe.lr, "bins": recipe.bins}
+        path.parent.mkdir(exist_ok=True)
+        files.write(path, json.dumps(chosen).encode())
+        return recipe
+
+    def search(
+        self, data: Dataset, recipe: Recipe, seed: int, weights: np.ndarray | None = None
+    ) -> Trial:
+        """Train longer and longer, with and without bins, until each falls behind the best."""
+        trials = _Trials(data, seed, np.ones(len(data.train)) if weights is None else weights)
+        lengths = [recipe.epochs] if "epochs" in self.given else list(_lengths(recipe, trials.n))
+        if not trials.held:
+            return Trial(replace(recipe, epochs=lengths[0]), math.nan, np.empty(0))
+        # To begin with, a network that hardly leaves its start, which is to guess.
+        is_free = not self.given.keys() & {"epochs", "lr"}
+        lr = recipe.lr / 100 if is_free else recipe.lr
+        best = trials.run(replace(recipe, epochs=lengths[0], lr=lr))
+        least = best.loss
+        if is_free:
+            best = best._replace(loss=best.loss - HEAD_START / trials.rows)
+
+        numeric = data.train.x.select_dtypes("number").shape[1]
+        forms = [0, BINS] if 0 < numeric <= MOST_BINNED else [0]
+        for number, epochs in enumerate(lengths, start=1):
+            recipes = [replace(recipe, epochs=epochs, bins=bins) for bins in forms]
+            tried = [best if each == best.recipe else trials.run(each) for each in recipes]
+            for trial in tried:
+                if (best.loss - trial.loss) * trials.rows > CLEAR_GAIN:
+                    best = trial
+            least = min(least, *(trial.loss for trial in tried))
+            if number >= ALWAYS_TRIED:
+                forms = [trial.recipe.bins for trial in tried if trial.loss < least + BEHIND]
+            if not forms:
+                break
+        return best
+
+
+def _lengths(recipe: Recipe, rows: int) -> Iterator[float]:
+    most = MOST_STEPS * recipe.batch_size / rows
+    for factor in LENGTHS:
+        yield round(min(factor * recipe.epochs, most), 2)
+        if factor * recipe.epochs >= most:
+            return
+
+
+class _Trials:
+    """A member for each set of held-out rows, side by side."""
+
+    def __init__(self, data: Dataset, seed: int, weights: np.ndarray) -> None:
+        self.data = replace(data, validation=data.train[:0], test=data.train[:0])
+        self.seed, self.weights, self.n = seed, weights, len(data.train)
+        self.held = _held_out(data.train)
+        self.rows = sum(held.sum() for held in self.held)
+        self.learners: dict[int, Any] = {}  # by bins, so that the table is encoded once for each
+
+    def run(self, recipe: Recipe) -> Trial:
+        import torch
+
+        from bootlib import heads
+        from bootlib.own.models.mlp import Perceptrons
+
+        if recipe.bins not in self.learners:
+            self.learners[recipe.bins] = Perceptrons(self.data, recipe, "cpu")
+        learner = self.learners[recipe.bins]
+        learner.recipe = shorter = replace(recipe, epochs=recipe.epochs * (1 - 1 / FOLDS))
+        members: list[Member] = [
+            Weighted(shorter, "", self.n, DEEP, self.seed, index, weights=self.weights * ~held)
+            for index, held in enumerate(self.held, start=-FOLDS)  # no real member's seeds
+        ]
+        rows = [np.flatnonzero(held) for held in self.held]
+        outputs = torch.cat(list(learner.outputs_on(members, rows)))
+        tested = np.concatenate(rows)
+        losses = heads.losses(outputs, learner.y[tested]).numpy()
+        loss = float(np.average(losses, weights=self.weights[tested]))
+        if self.data.classes:
+            return Trial(recipe, loss, np.empty(0))
+        if not recipe.variance:  # a Gaussian's, at the variance that suits it best
+            loss = math.log(loss + heads.LEAST_VARIANCE) / 2
+        return Trial(recipe, loss, learner.head.read(outputs)[:, 0] - self.data.train.y[tested])
+
+
+def _held_out(train: Split) -> list[np.ndarray]:
+    """Masks of the latest rows, given times, or else of folds that keep groups and copies whole."""
+    if train.times is not None and np.ptp(train.times):
+        return [splitting.latest(train.times, 1 / FOLDS)] * 2  # two seeds, to steady the score
+    units = train.units
+    if train.groups is None:  # new rows will repeat a likely input too, such as a lone town
+        x = train.x
+        shares = [x.groupby(name, dropna=False)[name].transform("size") / len(x) for name in x]
+        is_likely = len(x) * np.prod(shares, axis=0) >= 1.5  # a single row's own share gives 1
+        units = np.where(is_likely, units.max() + 1 + np.arange(len(x)), units)
+    count = min(FOLDS, len(np.unique(units)))
+    if count < 2:
+        return []
+    fold_of = splitting.folds(units, train.y, count)
+    needed = min(count, math.ceil(count * ENOUGH_HELD_OUT / len(train)))
+    return [fold_of == fold for fold in range(needed)]

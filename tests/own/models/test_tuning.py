@@ -1,0 +1,134 @@
+"""The self-tuning `mlp`."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import houses, toy_arrays
+from sklearn.datasets import load_diabetes
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import log_loss, root_mean_squared_error
+
+from bootlib import Arm, BootlibError, EnsembleClassifier, EnsembleRegressor, Study, report
+from bootlib.own.models import tuning
+from bootlib.study import launch, worker
+from bootlib.study.hardware import Hardware
+
+
+@pytest.fixture(autouse=True)
+def in_this_process(monkeypatch):
+    def run(jobs, hardware):
+        worker.work(jobs, Hardware("cpu", 1, 1), lambda event: None)
+        return sum(len(job.members) for job in jobs)
+
+    monkeypatch.setattr(launch, "run", run)
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    monkeypatch.setattr(tuning, "LENGTHS", tuning.LENGTHS[:3])
+
+
+def study(table=None, **options):
+    table = houses() if table is None else table
+    return Study(table, target="price", members=2, device="cpu", **options)
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+@pytest.mark.parametrize("seed", range(2))
+def test_on_pure_noise_it_guesses(seed, copies):
+    rng = np.random.default_rng(seed)
+    x, y = rng.normal(size=(3150, 8)), rng.normal(size=3150)
+    train, test = np.arange(150).repeat(copies), slice(150, None)
+    numbers = EnsembleRegressor(members=3).fit(x[train], y[train]).predict(x[test])
+    guess = np.full(3000, y[train].mean())
+    error, guessing = (root_mean_squared_error(y[test], each) for each in (numbers, guess))
+    assert error < 1.02 * guessing
+
+    is_high = y > 1
+    probs = EnsembleClassifier(members=3).fit(x[train], is_high[train]).predict_proba(x[test])
+    guess = np.full(3000, is_high[train].mean())
+    assert log_loss(is_high[test], probs) < 1.02 * log_loss(is_high[test], guess)
+
+
+def test_on_a_small_noisy_table_it_matches_a_linear_model_and_its_intervals_hold():
+    x, y = load_diabetes(return_X_y=True)
+    ours, linear = (each.fit(x[::2], y[::2]) for each in (EnsembleRegressor(), LinearRegression()))
+    assert ours.score(x[1::2], y[1::2]) > linear.score(x[1::2], y[1::2]) - 0.02
+    low, high = ours.predict_interval(x[1::2]).T
+    assert 0.85 < np.mean((low <= y[1::2]) & (y[1::2] <= high)) < 0.96
+
+
+def test_heavy_tails_do_no_harm(brief):
+    z = np.random.default_rng(0).normal(size=(1500, 4))
+    x, y = np.exp(3 * z[:, :3]), z[:, :3].sum(1) + 0.3 * z[:, 3]
+    assert EnsembleRegressor(members=2).fit(x[:800], y[:800]).score(x[800:], y[800:]) > 0.9
+
+
+@pytest.mark.parametrize("columns", [["town"], ["town", "area"]])
+def test_each_of_200_towns_keeps_its_identity(columns, brief):
+    rng = np.random.default_rng(0)
+    town = rng.integers(200, size=2500)
+    x = pd.DataFrame({"town": [f"t{each}" for each in town], "area": rng.normal(size=2500)})
+    x, y = x[columns], rng.normal(size=200)[town]
+    assert EnsembleRegressor(members=2).fit(x[:2000], y[:2000]).score(x[2000:], y[2000:]) > 0.95
+
+
+def test_what_is_given_is_not_searched_for():
+    x, y = houses().drop(columns="price"), houses().price
+    recipe = EnsembleRegressor(members=1, epochs=3, lr=0.003, weight_decay=0).fit(x, y).recipe_
+    assert (recipe.epochs, recipe.lr, recipe.weight_decay) == (3, 0.003, 0)
+
+
+def test_the_search_keeps_groups_whole_and_holds_out_the_latest_rows():
+    table = houses().assign(street=np.arange(120) % 17, day=np.arange(120) * 7 % 120)
+    grouped = study(table, group="street").data.train
+    held = tuning._held_out(grouped)
+    assert (np.sum(held, 0) == 1).all()
+    assert not any(set(grouped.groups[rows]) & set(grouped.groups[~rows]) for rows in held)
+    timed = study(table, time="day").data.train
+    for rows in tuning._held_out(timed):
+        assert timed.times[rows].min() > timed.times[~rows].max()
+
+
+def test_no_test_row_takes_part(brief):
+    first = study()
+    other = replace(first.data, test=replace(first.data.test, y=-first.data.test.y))
+    errors = [first.model.search(data, first.recipe, 0).errors for data in (first.data, other)]
+    assert len(errors[0]) == len(other.train)
+    np.testing.assert_array_equal(*errors)
+
+
+def test_a_study_searches_once_for_each_training_set_and_reports_it(brief, tmp_path, monkeypatch):
+    first = study(folds=2)
+    report.write(first.run(Arm("bootstrap")), tmp_path / "report")
+    kept = [json.loads(path.read_text()) for path in first.store.root.glob("searches/*")]
+    page = (tmp_path / "report" / "index.html").read_text()
+    assert len(kept) == 2 and "without bagging" in page
+    assert all(f"{chosen['epochs']:g} epochs" in page for chosen in kept)
+
+    monkeypatch.delattr(tuning.SelfTuning, "search")
+    assert study(folds=2).train(Arm(), Arm("bootstrap")) == 0
+
+
+def test_a_damaged_search_is_made_again(brief):
+    first = study()
+    recipe = first.recipe
+    (path,) = first.store.root.glob("searches/*")
+    path.write_text('{"epo')
+    assert study().recipe == recipe
+
+
+def test_an_arm_with_options_gets_what_a_study_with_them_would(brief):
+    arm = Arm(name="slow", lr=0.001)
+    assert study().plan(arm).member(arm, 0).recipe == study(lr=0.001).recipe
+    arm = Arm(name="network", model="mlp")
+    assert study(model="tree").plan(arm).member(arm, 0).key == study().plan().member(Arm(), 0).key
+
+
+def test_the_books_tables_keep_their_recipe_and_images_are_refused():
+    assert Study("friedman", "laptop").recipe.model == "mlp-64-64"
+    with pytest.raises(BootlibError, match="mlp is for tables"):
+        Study(toy_arrays(), model="mlp")
