@@ -26,13 +26,14 @@ from bootlib.study.plan import Plan
 SETTINGS = {"optimizer": "adamw", "lr": 0.02, "weight_decay": 0.05}
 LENGTHS = (0.04, 0.1, 0.25, 0.625, 1.6, 4)  # times the scale's usual epochs
 ALWAYS_TRIED = 3  # of those, since a network can be slow to find any signal
+FEW_STEPS = 75  # up to here a score is too erratic to stop by
 MOST_STEPS = 40_000
 BINS = 12
 MOST_BINNED = 40  # columns; bins multiply the first layer's cost
 FOLDS = 5
 ENOUGH_HELD_OUT = 2000  # rows; a large table does not need all its folds
 CLEAR_GAIN = 1.5  # nats over all the held-out rows, for a trial to displace a cheaper one
-HEAD_START = 2.5  # more for guessing, since on pure noise the luckiest trial gains a little
+HEAD_START = 4  # more for guessing, since on pure noise the luckiest trial gains a little
 BEHIND = 0.02  # nats a row
 
 
@@ -97,7 +98,7 @@ class SelfTuning(Perceptron):
                 if (best.loss - trial.loss) * trials.rows > CLEAR_GAIN:
                     best = trial
             least = min(least, *(trial.loss for trial in tried))
-            if number >= ALWAYS_TRIED:
+            if number >= ALWAYS_TRIED and epochs * trials.n > FEW_STEPS * recipe.batch_size:
                 forms = [trial.recipe.bins for trial in tried if trial.loss < least + BEHIND]
             if not forms:
                 break

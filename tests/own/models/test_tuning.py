@@ -61,6 +61,11 @@ def test_on_a_small_noisy_table_it_matches_a_linear_model_and_its_intervals_hold
     assert 0.85 < np.mean((low <= y[1::2]) & (y[1::2] <= high)) < 0.96
 
 
+def test_a_tiny_table_is_trained_for_long_enough():
+    x = np.arange(25.0)[:, None]
+    assert EnsembleRegressor().fit(x, 2 * x[:, 0]).score(x, 2 * x[:, 0]) > 0.98
+
+
 def test_heavy_tails_do_no_harm(brief):
     z = np.random.default_rng(0).normal(size=(1500, 4))
     x, y = np.exp(3 * z[:, :3]), z[:, :3].sum(1) + 0.3 * z[:, 3]
