@@ -3,6 +3,8 @@
 Rates count the products of the plain sums, so the shortcuts gain by what they leave out.
 """
 
+import os
+import sys
 import time
 from dataclasses import replace
 from statistics import median
@@ -11,6 +13,7 @@ import torch
 
 from bootlib import Arm, Study
 from bootlib.study import cost
+from bootlib.study.hardware import ALLOCATOR
 from bootlib.study.plan import Job
 
 SIDE = 2048
@@ -24,6 +27,8 @@ def seconds(work):
 
 
 if __name__ == "__main__":
+    if not ALLOCATOR.keys() <= os.environ.keys():  # a worker's settings, which are read at startup
+        os.execve(sys.executable, [sys.executable, *sys.argv], ALLOCATOR | os.environ)
     torch.set_num_threads(1)
     quick = Study("cifar10", "converged", device="cpu").plan(Arm())
     plain = replace(quick, recipe=replace(quick.recipe, shortcuts=False))
