@@ -2,6 +2,7 @@ import os
 import socket
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
 import torch
@@ -31,6 +32,13 @@ def offline():
 def private_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("BOOTLIB_STORE", str(tmp_path / "store"))
     monkeypatch.setenv("BOOTLIB_DATA", str(tmp_path / "data"))
+
+
+@pytest.fixture(autouse=True)
+def private_style():
+    """A page of the book sets rcParams for its whole process."""
+    with matplotlib.rc_context():
+        yield
 
 
 @pytest.fixture(autouse=True)

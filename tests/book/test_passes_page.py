@@ -29,7 +29,8 @@ def cell(train_size, epochs, *arms):
 
 def run_page(cells, tmp_path, monkeypatch):
     """Its text, and its names. The cells replace the shipped map."""
-    shutil.copytree(results.SHIPPED, tmp_path, dirs_exist_ok=True)
+    growing = shutil.ignore_patterns("converged")  # each of its arms would change the counts
+    shutil.copytree(results.SHIPPED, tmp_path, ignore=growing, dirs_exist_ok=True)
     study = Results.load(tmp_path / "full/cifar10")
     tables = {table: pd.DataFrame(rows) for table, rows in passes.rows(cells).items()}
     (tmp_path / "written_for.txt").unlink()
