@@ -143,9 +143,9 @@ page.figure(
     caption="""Each point is one setting: the classic bootstrap's accuracy minus the deep
         ensemble's, with a 95% interval. Both horizontal axes are read off unbagged networks. The
         rule was fitted to the hollow points, so they cannot test it. Filled points
-        without a name are in the next table. The five squares are pilots on CIFAR-10, run
-        once each, whose tables were not kept. For all of CIFAR-10 and of Fashion-MNIST, the fit
-        used an earlier run.""",
+        without a name are in the next table, or are converged studies. The five squares are pilots
+        on CIFAR-10, run once each, whose tables were not kept. For all of CIFAR-10 and of
+        Fashion-MNIST, the fit used an earlier run.""",
     rows=pd.DataFrame({"folder": map(tables.folder, replications)}),
     tables=["members", "differences"],
 )
@@ -176,8 +176,8 @@ if page.has_findings:
 
         **With 37 epochs, the paper's loss appears on all 50,000 images:**
         {estimate(large_long, 100)} points. That is one setting, trained on [several
-        CPUs](../book/differences.md). We have not bagged networks that memorise all those images,
-        as the paper's do.
+        CPUs](../book/differences.md). Its networks still do not memorise all those images, as the
+        paper's do and our [converged ones](../book/rules.md#which-studies-count) are meant to.
     """)
     lines = [
         {
@@ -268,7 +268,7 @@ if outcomes:
             rivals'.** Of its {len(tests)} forecasts, two a setting, {is_inside.sum()} held the
             result within their wide intervals, but all except
             {(tests.measured >= tests.value).sum()}
-            expected too small a loss. It missed the setting nearest to the paper's, at 37 epochs,
+            expected too small a loss. It missed the setting at 37 epochs,
             where it expected the ensemble to lose only {estimate(longest, 100)} points.
 
             This is not a hard test: all but {others.nunique()} of the settings
