@@ -174,6 +174,7 @@ from itertools import islice
 
 import numpy as np
 import torch
+from joblib import Parallel, delayed
 from sklearn.model_selection import train_test_split
 
 from bootlib import Arm, Results, Study
@@ -271,7 +272,7 @@ def best_for_all(name, found):
 
 
 # %% [markdown]
-# **The view.** A study cannot shift each member's images, so we train those members one by one, and
+# **The view.** A study cannot shift each member's images, so we train those members ourselves, and
 # compare their predictions. One control gives all members the same shift. The other gives each all
 # the shifts, as augmentation.
 
@@ -290,11 +291,15 @@ def shifted(images, down, right):
 def viewed(arrays, recipe, shifts):
     """Each member sees every image at its own shift, in training and in testing."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    labels, probs = arrays["y_train"], []
-    for index, shift in enumerate(shifts):
+
+    def predictions(index, shift):
+        labels = arrays["y_train"]
         member = Member(recipe, "shifted", len(labels), Arm(), seed=0, index=index)
         network = train_member(member, shifted(arrays["x_train"], *shift), labels, device)
-        probs.append(network.predict(shifted(arrays["x_test"], *shift)))
+        return network.predict(shifted(arrays["x_test"], *shift))
+
+    side_by_side = Parallel(workers or (-1 if device == "cpu" else 1))
+    probs = side_by_side(delayed(predictions)(*each) for each in enumerate(shifts))
     return {"probs": np.array(probs), "labels": arrays["y_test"]}
 
 
