@@ -330,14 +330,15 @@ IDEAS = [*(arm.name for arm in ROWS), *HALVES, *RECIPES, "its own shift"]
 EPOCHS = {"cifar100": 24}  # arrays get CIFAR-10's recipe, which has 12
 
 
-def compare(arrays, epochs, ideas=IDEAS, size=members):
+def compare(arrays, epochs, ideas=IDEAS, size=members, chosen_on=None):
     study = Study(arrays, scale, size, workers=workers, epochs=epochs)
     arms = [*ROWS, *map(mixed, RECIPES)]
     if set(HALVES) & set(ideas):
         arms += halves(study, arrays["y_train"])
     arms = [arm for arm in arms if arm.name in ideas]
     found = study.run(*arms)
-    controls = [best_for_all(idea, found) for idea in ideas if idea in RECIPES]
+    earlier = Results.load(chosen_on) if chosen_on else found  # the test set chooses nothing
+    controls = [best_for_all(idea, earlier) for idea in ideas if idea in RECIPES]
     return study.run(*arms, *controls) if controls else found
 
 
@@ -364,7 +365,7 @@ def plan(names):
     rivals = list(tried.groupby("name").value.mean().nlargest(2).index)
     if "its own shift" in rivals:
         yield f"{first}_all_views", partial(compare_views, everything, epochs)
-    yield f"{first}_all", partial(compare, everything, epochs, rivals)
+    yield f"{first}_all", partial(compare, everything, epochs, rivals, chosen_on=folder / first)
 
 
 if train:
