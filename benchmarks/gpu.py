@@ -14,10 +14,10 @@ import torch
 from peers import plain_loop
 
 from bootlib import Arm, Study
-from bootlib.messages import duration
 from bootlib.study import cost, hardware
 from bootlib.study.networks import NetworkLearner, Resumable
 from bootlib.study.plan import Job
+from bootlib.support.messages import duration
 
 
 def timed(work, device):

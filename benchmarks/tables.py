@@ -20,12 +20,12 @@ from sklearn.metrics import root_mean_squared_error
 from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import StandardScaler
 
-from bootlib import Arm, Study, recipes
+from bootlib import Arm, Study
 from bootlib.own.estimators import EnsembleRegressor
-from bootlib.study import hardware, worker
+from bootlib.study import hardware, settings, worker
 from bootlib.study.plan import Job
 
-ROWS, EPOCHS, BATCH = 927, int(recipes.TABLE.epochs), recipes.TABLE.batch_size
+ROWS, EPOCHS, BATCH = 927, int(settings.TABLE.epochs), settings.TABLE.batch_size
 CLASSIC = Arm("bootstrap")
 MACHINE = hardware.choose("cpu")
 X, Y = make_friedman1(ROWS + 1000, n_features=8, noise=1, random_state=0)

@@ -19,7 +19,7 @@ def finding():
     """The first page's answer, in five lines. The book asserts what they say."""
 
     def loss(dataset):
-        study = results.find(dataset, "converged")
+        study = results.Results.load(results.root() / "converged" / dataset)
         return estimate(comparisons.gains(study, [CLASSIC]).iloc[0], 100)
 
     lines = [

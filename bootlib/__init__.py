@@ -1,13 +1,14 @@
 """Bagging against deep ensembles.
 
-The modules at this level are the paper. The names below load their rooms when first used.
+The modules at this level are the paper. Read sampling, members, recipes, models, train and metrics,
+in that order. The names below load their rooms when first used.
 """
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 from bootlib.members import VERSION, Arm
-from bootlib.messages import BootlibError
+from bootlib.support.messages import BootlibError
 
 if TYPE_CHECKING:
     from bootlib.own.estimators import EnsembleClassifier, EnsembleRegressor

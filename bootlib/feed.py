@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bootlib.devices import put
 from bootlib.recipes import Recipe
+from bootlib.support.devices import put
 
 STATISTICS_IMAGES = 5000  # enough for each channel's mean and deviation
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from bootlib import metrics
 from bootlib.members import Member
-from bootlib.messages import BootlibError
+from bootlib.support.messages import BootlibError
 
 LEAST_VARIANCE = 1e-6  # of the standardised target
 

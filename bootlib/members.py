@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from bootlib import inputs, sampling
-from bootlib.messages import BootlibError
+from bootlib import sampling
 from bootlib.recipes import Recipe
 from bootlib.sampling import CLASSIC_FRACTION
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError
 
 VERSION = "0.4.0"  # bootlib's
 TRAINER_VERSION = 1  # raise it with any change to training that moves a result beyond rounding

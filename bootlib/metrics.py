@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bootlib import inputs
+from bootlib.support import inputs
 
 SCORES = ("accuracy", "nll", "brier", "ece")  # what every summary shows
 BINS = 15
@@ -241,11 +241,6 @@ def check(probs: ArrayLike, labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     if labels.dtype.kind not in "buif" or not np.isin(labels, np.arange(classes)).all():
         raise ValueError(f"labels must be whole numbers from 0 to {classes - 1}.")
     return probs, labels.astype(np.int64)
-
-
-def look_like_probabilities(logits: np.ndarray) -> bool:
-    """A softmax or a sigmoid keeps every value in [0, 1]. A trained model's logits go beyond."""
-    return bool(logits.min() >= 0 and 0 < logits.max() <= 1)
 
 
 # A metric's terms are one number an example, whose mean is the metric.

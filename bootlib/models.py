@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bootlib.messages import BootlibError
+from bootlib.support.messages import BootlibError
 
 
 def build(name: str, shape: tuple[int, ...], classes: int) -> nn.Module:

@@ -1,13 +1,11 @@
 """How a member is trained, at each scale."""
 
 import math
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
-from functools import partial
 from typing import Any
 
-from bootlib import inputs
+from bootlib.support import inputs
 
 SCALES = ("smoke", "laptop", "full", "converged", "gpu", "paper")  # smallest first
 PRECISIONS = ("fp32", "bf16")
@@ -155,32 +153,5 @@ RECIPES = {
 }
 
 
-ADAM_LR = 1e-3  # where a user picks Adam in place of the recipe's optimiser
-SELF_TUNING = "mlp"  # the default for a user's table; the book's tables have the recipe below
-TABLE = Recipe(
-    model="mlp-64-64", epochs=40, lr=0.01, batch_size=32, optimizer="adam", weight_decay=0
-)
-SMOKE_TABLE = replace(TABLE, epochs=4, train_size=300, test_size=300)
-NO_STEPS = Recipe(model="", epochs=0, lr=0, batch_size=1, optimizer="none", weight_decay=0)
-
-
-def recipe(scale: str, dataset: str, is_table: bool = False) -> Recipe:
-    if is_table:
-        return SMOKE_TABLE if scale == "smoke" else TABLE
+def recipe(scale: str, dataset: str) -> Recipe:
     return RECIPES.get(dataset, BASE)[scale]
-
-
-# The fields that a user may override, and how each is read.
-READERS: dict[str, Callable[[str, Any], Any]] = {
-    "epochs": inputs.positive,
-    "lr": inputs.positive,
-    "batch_size": partial(inputs.count, least=2),  # BatchNorm needs two
-    "train_size": inputs.count,
-    "flip": inputs.flag,
-    "shift": partial(inputs.count, least=0),
-    "optimizer": partial(inputs.choice, options=OPTIMIZERS),
-    "weight_decay": inputs.not_negative,
-    "schedule": partial(inputs.choice, options=SCHEDULES),
-    "variance": inputs.flag,
-    "precision": partial(inputs.choice, options=PRECISIONS),
-}

@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from bootlib import inputs
-from bootlib.messages import BootlibError, naming
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError, naming
 
 CLASSIC_FRACTION = 0.632  # 1 - 1/e, the share of unique points in n draws
 ON_REQUEST = ("member", "members", "y", "shared_rng")  # what a user's scheme gets if it names it

@@ -10,13 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bootlib import devices, heads, inputs, models, randomness
-from bootlib.devices import Backend, put
+from bootlib import heads, models
 from bootlib.feed import Feed, ImageFeed, Pixels
 from bootlib.heads import Head
 from bootlib.members import Member
-from bootlib.messages import BootlibError, memory_explained
 from bootlib.optimizer import Optimizer
+from bootlib.support import devices, inputs, randomness
+from bootlib.support.devices import Backend, put
+from bootlib.support.messages import BootlibError, memory_explained
 
 WHITENING_IMAGES = 500
 
@@ -54,14 +55,15 @@ def train(member: Member, images: np.ndarray, labels: np.ndarray, device: str = 
         raise BootlibError(f"{member} needs {member.n:,} images, and a label for each.")
     if labels.dtype.kind not in "biu" or labels.min() < 0 or labels.max() < 1:
         raise BootlibError("labels must be integers from 0, of two classes or more.")
-    # No cuda:1, since a graph records only the current card's work.
-    backend = Backend(member.recipe, inputs.choice("device", device, ("cpu", "cuda")))
-    feed = ImageFeed(images, member.recipe, backend.device)
+    device = inputs.choice("device", device, ("cpu", "cuda"))  # a graph records only one card
+    recipe = member.recipe
+    backend = Backend(device, recipe.precision, recipe.shortcuts)
+    feed = ImageFeed(images, recipe, backend.device)
     head = Head(labels, classes=int(labels.max()) + 1)
     trainer = Trainer(images, labels, feed, head, backend)
     with randomness.preserved(backend.on_gpu):
         model = Run(trainer, member, replays=backend.on_gpu).finish()
-    return Network(model, feed.pixels, head, member.recipe.batch_size)
+    return Network(model, feed.pixels, head, recipe.batch_size)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ from bootlib.book.chapters.outlook import RHO
 from bootlib.book.drawing import LEARNERS, legend, panels
 from bootlib.book.numbers import span
 from bootlib.book.page import Page
-from bootlib.messages import listed
+from bootlib.support.messages import listed
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 rows = page.load("forecast")["forecast"]

@@ -24,7 +24,7 @@ import pandas as pd
 
 from bootlib.book.drawing import panels, style
 from bootlib.book.page import Page
-from bootlib.messages import listed
+from bootlib.support.messages import listed
 
 page = Page(dataset, scale, train, members, seed, device, workers, precision)
 tables = page.load("uci")

@@ -9,8 +9,8 @@ from IPython import get_ipython
 from IPython.display import Image, display
 from matplotlib.figure import Figure
 
-from bootlib import inputs
-from bootlib.messages import BootlibError
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError
 
 
 def check_parameters() -> None:

@@ -10,15 +10,15 @@ import pandas as pd
 from IPython.display import HTML, Markdown, display
 from matplotlib.figure import Figure
 
-from bootlib import inputs
 from bootlib.book import chapters, tables, verdict_table
 from bootlib.book.notebook import check_parameters, show
 from bootlib.book.tables import Tables, name_of
 from bootlib.data import catalogue, sources
-from bootlib.messages import BootlibError
 from bootlib.results import results
 from bootlib.results.results import Results
 from bootlib.study.study import Study
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError
 
 RESULTS_URL = "../book/results"  # from a page of the built book, and from a notebook in a checkout
 

@@ -4,10 +4,10 @@ from matplotlib.figure import Figure
 from scipy.stats import ttest_ind
 
 from bootlib.members import Arm
-from bootlib.messages import listed
 from bootlib.results import canvas, manifests, plots, results
 from bootlib.results.results import Results
 from bootlib.results.wording import METRICS
+from bootlib.support.messages import listed
 
 
 def matching(run: Results) -> Results | None:

@@ -4,7 +4,7 @@ import io
 import sys
 
 from bootlib.cli.arguments import parser
-from bootlib.messages import BootlibError, say
+from bootlib.support.messages import BootlibError, say
 
 
 def main(argv: list[str] | None = None) -> int:

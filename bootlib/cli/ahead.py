@@ -3,12 +3,12 @@
 from argparse import Namespace
 from dataclasses import replace
 
-from bootlib import inputs
 from bootlib.cli import chosen
-from bootlib.messages import BootlibError
 from bootlib.study import slurm
 from bootlib.study.plan import Job, Plan
 from bootlib.study.study import Study
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError
 
 # By the names that the parser gives them.
 SLURM_FLAGS = {

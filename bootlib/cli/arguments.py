@@ -96,7 +96,9 @@ def parser() -> ArgumentParser:
 
     verify = command(commands.verify)
     verify.add_argument("--dataset", required=True, help=", ".join(catalogue.PAPER))
-    verify.add_argument("--scale", help="default: the largest that has tables")
+    verify.add_argument(
+        "--scale", help="default: the one that the book judges by, else the largest"
+    )
     verify.add_argument("--device", default="auto", help=STUDY_OPTIONS["device"])
     verify.add_argument("--workers", help=STUDY_OPTIONS["workers"])
     verify.add_argument("--count", default="4", help="members to retrain")

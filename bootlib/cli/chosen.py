@@ -3,13 +3,13 @@
 from argparse import Namespace
 from typing import Any
 
-from bootlib import inputs
 from bootlib.book import chapters
 from bootlib.members import DEEP, Arm
-from bootlib.messages import BootlibError, say
 from bootlib.study import exports, flags
 from bootlib.study.plan import Plan
 from bootlib.study.study import Study
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError, say
 
 
 def study(args: Namespace, **instead: Any) -> Study:

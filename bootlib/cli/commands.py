@@ -11,19 +11,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bootlib import inputs
 from bootlib.book import chapters, verdict_table
+from bootlib.book.tables import Tables
 from bootlib.cli import ahead, chosen, destinations, retrain
 from bootlib.data import catalogue
 from bootlib.members import DEEP, Arm
-from bootlib.messages import BootlibError, warn
 from bootlib.own.report import answer
 from bootlib.results import folder as disk
 from bootlib.results import predictions, printed, results, scoring
+from bootlib.results.results import Results
 from bootlib.study import exports, slurm
 from bootlib.study.ensemble import most_probable
 from bootlib.study.store import Store
 from bootlib.study.study import Study
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError, warn
 
 DONE = ("done", "exported")
 
@@ -145,12 +147,14 @@ def _export_folder(study: Study, args: Namespace) -> Path:
 
 def verify(args: Namespace) -> None:
     """Retrain a few members in a temporary store, and compare them with the shipped rows."""
-    shipped = results.find(inputs.choice("dataset", args.dataset, catalogue.KNOWN), args.scale)
-    if shipped is None:
+    dataset = inputs.choice("dataset", args.dataset, catalogue.KNOWN)
+    held = [Results.load(folder) for folder in results.folders(dataset, "ensembles", args.scale)]
+    if not held:
         raise BootlibError(
             f"{results.root()} has no such tables for {args.dataset}. "
             "Set BOOTLIB_RESULTS to their folder."
         )
+    (shipped,) = Tables(held).main().studies
     print(shipped.describe())
     count = inputs.count("--count", args.count)
     checks = retrain.check(shipped, count, args.device, args.workers, tell_cost=not args.scale)

@@ -9,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from bootlib.data import files, folders, sources
-from bootlib.messages import BootlibError
 from bootlib.own.tables.formats import PARQUET_SUFFIXES
+from bootlib.support.messages import BootlibError
 
 WORKBOOK_ROWS = 2**20  # with the header
 

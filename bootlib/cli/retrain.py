@@ -8,12 +8,12 @@ import pandas as pd
 
 from bootlib import metrics
 from bootlib.members import Arm, Member
-from bootlib.messages import BootlibError, counted, duration
 from bootlib.results import metric_terms
 from bootlib.results.results import ARM_COLUMNS, Results
 from bootlib.study import cost, launch
 from bootlib.study.plan import Job, Plan
 from bootlib.study.study import Study
+from bootlib.support.messages import BootlibError, counted, duration
 
 DEVIATIONS = 4
 ROUNDING = 2e-5  # tables keep six digits

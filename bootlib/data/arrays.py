@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from bootlib import inputs
 from bootlib.data import limits
-from bootlib.messages import BootlibError
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError
 
 SIDES = range(8, 129)
 LOST_LABELS = ("", "nan", "<NA>")  # what astype(str) makes of a missing one

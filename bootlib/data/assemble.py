@@ -10,7 +10,7 @@ import numpy as np
 from bootlib.data import arrays, folders, splitting, targets
 from bootlib.data.dataset import Dataset, Given, Split
 from bootlib.data.new_inputs import ImageReader
-from bootlib.messages import BootlibError, counted
+from bootlib.support.messages import BootlibError, counted
 
 TEST_SHARE = 0.2  # of each class, when the data has no test split
 

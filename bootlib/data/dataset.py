@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bootlib.data import catalogue, splitting, targets
-from bootlib.messages import BootlibError, counted, some
+from bootlib.support.messages import BootlibError, counted, some
 
 FEW_UNITS = 10
 

@@ -17,7 +17,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from bootlib.data import arrays, limits
 from bootlib.data.dataset import Given
-from bootlib.messages import BootlibError, counted, some
+from bootlib.support.messages import BootlibError, counted, some
 
 SPLIT = re.compile(r"(?<![a-z])(train|test|val)(ing|id|idation)?(?![a-z])", re.IGNORECASE)
 # With some that Pillow may not open: an image must give an error, and not pass as a stray file.

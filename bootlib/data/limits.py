@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 import psutil
 
-from bootlib.messages import BootlibError
+from bootlib.support.messages import BootlibError
 
 GIB = 2**30
 MAX_BYTES = 16 * GIB  # ImageNet at 32 pixels, as float32. A study is 100 trainings.

@@ -8,7 +8,7 @@ import numpy as np
 
 from bootlib.data import arrays, folders, limits
 from bootlib.data.dataset import Examples
-from bootlib.messages import BootlibError, say
+from bootlib.support.messages import BootlibError, say
 
 ARRAY_NAMES = ("x", "x_test", "test_images", "arr_0")
 

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bootlib import inputs
 from bootlib.data import arrays, catalogue, folders
 from bootlib.data.assemble import Reading, assemble
 from bootlib.data.catalogue import KNOWN
 from bootlib.data.dataset import Dataset, Given
 from bootlib.data.files import home
-from bootlib.messages import BootlibError, naming
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError, naming
 
 KERAS = ("x_train", "y_train", "x_test", "y_test")
 MEDMNIST = ("train_images", "train_labels", "test_images", "test_labels")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bootlib.messages import BootlibError
+from bootlib.support.messages import BootlibError
 
 CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
 MAX_CLASSES = 1000

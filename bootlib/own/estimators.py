@@ -12,13 +12,14 @@ from sklearn.utils import Tags, check_array, check_consistent_length, check_rand
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from bootlib import inputs, recipes
 from bootlib.data import targets
 from bootlib.members import DEEP, Arm
-from bootlib.messages import BootlibError
 from bootlib.own import conformal, fitting, saved
 from bootlib.own.models import choice
+from bootlib.study import settings
 from bootlib.study.ensemble import Ensemble, pickled
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError
 
 VOTERS = 10_000  # out-of-bag rows for an interval; more would move its coverage by some 0.3 points
 
@@ -26,7 +27,7 @@ VOTERS = 10_000  # out-of-bag rows for an interval; more would move its coverage
 class _Ensemble(BaseEstimator):
     def __init__(
         self,
-        model: Any = recipes.SELF_TUNING,
+        model: Any = settings.SELF_TUNING,
         scheme: Any = None,
         fraction: float | None = None,
         members: int = 10,
@@ -50,10 +51,10 @@ class _Ensemble(BaseEstimator):
     def _fit(self, x: Any, y: np.ndarray, sample_weight: Any, task: str) -> fitting.Fitted:
         arm = Arm(self.scheme, self.fraction, "steps")  # the budget that a report judges
         count, seed = inputs.count("members", self.members), self._seed()
-        chosen = choice.read(recipes.SELF_TUNING if self.model is None else self.model)
+        chosen = choice.read(settings.SELF_TUNING if self.model is None else self.model)
         given = {name: getattr(self, name) for name in ("epochs", "lr", "weight_decay")}
         overrides = {
-            name: recipes.READERS[name](name, value)
+            name: settings.READERS[name](name, value)
             for name, value in given.items()
             if value is not None
         }

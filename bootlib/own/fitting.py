@@ -9,17 +9,17 @@ import numpy as np
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import check_array
 
-from bootlib import recipes
 from bootlib.data import targets
 from bootlib.members import Arm, Member
-from bootlib.messages import BootlibError
 from bootlib.own.models.weighted import Weighted
 from bootlib.own.tables import sources
 from bootlib.own.tables.table import Table
 from bootlib.recipes import Recipe
+from bootlib.study import settings
 from bootlib.study.ensemble import pickled
 from bootlib.study.ideas import refuse_one_sample
 from bootlib.study.learners import Mixed, Model, Trained
+from bootlib.support.messages import BootlibError
 
 MOST_REPEATS = 5  # of the average row
 
@@ -69,7 +69,7 @@ def fit(
     n_jobs: int | None,
 ) -> Fitted:
     train = data.train
-    model, recipe = chosen.settle(data, recipes.TABLE, overrides)
+    model, recipe = chosen.settle(data, settings.TABLE, overrides)
     if recipe.has_steps:  # or their scale would act as a learning rate
         weights = weights / weights.mean()
     recipe, errors = model.search(data, recipe, seed, weights)

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from bootlib import inputs
 from bootlib.members import DEEP
-from bootlib.messages import BootlibError
 from bootlib.results.results import Results
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError
 
 
 @dataclass(frozen=True)

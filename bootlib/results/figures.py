@@ -7,14 +7,15 @@ from dataclasses import replace
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bootlib import inputs, sampling
+from bootlib import sampling
 from bootlib.members import BUDGETS, DEEP, Arm, paper_arms
-from bootlib.messages import BootlibError
 from bootlib.results import canvas, comparisons, criteria, plots
 from bootlib.results.canvas import key, unit
 from bootlib.results.metric_terms import CALIBRATION_TERMS
 from bootlib.results.results import Results
 from bootlib.results.wording import METRICS
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError
 
 Arms = Sequence[Arm | str] | None
 

@@ -18,8 +18,8 @@ import pandas as pd
 from filelock import FileLock
 
 from bootlib.data import files as atomic
-from bootlib.messages import BootlibError
 from bootlib.results.manifests import FORMAT, Manifest
+from bootlib.support.messages import BootlibError
 
 MANIFEST = "manifest.json"
 WRITING = ".writing"

@@ -6,11 +6,11 @@ from dataclasses import astuple
 import pandas as pd
 
 from bootlib.members import Arm, paper_arms
-from bootlib.messages import BootlibError, warn
 from bootlib.results import folder as disk
 from bootlib.results import manifests, tables
 from bootlib.results.results import Results
 from bootlib.results.tables import REPLICATION
+from bootlib.support.messages import BootlibError, warn
 
 Order = Callable[[list[Arm]], list[Arm]]
 RETRAIN = "Train every arm into a new folder, with: bootlib study --out DIR"

@@ -17,10 +17,10 @@ import pandas as pd
 from bootlib import metrics
 from bootlib.data import arrays, targets
 from bootlib.members import DEEP, Arm
-from bootlib.messages import BootlibError, naming, say, warn
 from bootlib.results import intervals, manifests, metric_terms, scoring, tables
 from bootlib.results.intervals import Curve
 from bootlib.results.results import Results
+from bootlib.support.messages import BootlibError, naming, say, warn
 
 Source = str | Path | Mapping[str, Any]
 KINDS = ("logits", "probs", "means")
@@ -157,7 +157,7 @@ def _read(source: Source, role: str) -> _Given:
             return _numbers(found, targets.as_numbers(truth, y))
         given = _Given(kind, arrays.array(kind, found[kind]), targets.as_labels(truth, y))
         zeros = _check_classes(given)
-    if kind == "logits" and metrics.look_like_probabilities(given.values):
+    if kind == "logits" and scoring.look_like_probabilities(given.values):
         warn(
             f"{name}: every logit is in [0, 1], so they look like probabilities. They are scored "
             "as logits; if they are probabilities, save them as probs."

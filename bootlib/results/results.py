@@ -8,14 +8,14 @@ from typing import Any
 
 import pandas as pd
 
-from bootlib import inputs
 from bootlib.data import catalogue
 from bootlib.members import DEEP, Arm, family
-from bootlib.messages import BootlibError, warn
 from bootlib.recipes import SCALES
 from bootlib.results import folder as disk
 from bootlib.results.manifests import Manifest, difference, other_training
 from bootlib.results.tables import ARM_COLUMNS, NOT_RECORDED, RARE_COLUMNS, REPLICATION, references
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError, warn
 
 SHIPPED = Path(__file__).parents[2] / "book" / "results"
 SHOWN_METRICS = ("accuracy", "rmse", "auc", "nll", "brier", "ece", "crps", "coverage", "width")
@@ -359,9 +359,3 @@ def folders(dataset: str, table: str, scale: str | None = None) -> list[Path]:
     paths = [root() / each / dataset for each in scales]
     held = [path for path in paths if disk.exists(path, table)]
     return [path for path in held if path.parent.name != "smoke"] or held
-
-
-def find(dataset: str, scale: str | None = None) -> Results | None:
-    """The data set's replication, at the given scale or else the largest."""
-    held = folders(dataset, "ensembles", scale)
-    return Results.load(held[0]) if held else None

@@ -86,3 +86,8 @@ def mean_and_variance(predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if predictions.shape[-1] == 2:
         variance = variance + predictions[..., 1].mean(0)
     return means.mean(0), variance
+
+
+def look_like_probabilities(logits: np.ndarray) -> bool:
+    """A softmax or a sigmoid keeps every value in [0, 1]. A trained model's logits go beyond."""
+    return bool(logits.min() >= 0 and 0 < logits.max() <= 1)

@@ -30,22 +30,6 @@ METRICS = {
     "coverage": "Coverage of 90% intervals",
     "width": "Width of 90% intervals",
 }
-# For those that a report shows.
-MEANINGS = {
-    "accuracy": "The share of predictions that are right. Higher is better.",
-    "auc": "The chance that a random example of one class is ranked rightly against one of the "
-    "other. Higher is better; guessing gives 0.5.",
-    "nll": "The negative log-likelihood, or log loss: minus the log of the probability that was "
-    "given to the truth. It punishes confident mistakes. Lower is better.",
-    "brier": "The squared error of the predicted probabilities, summed over the classes. Lower is "
-    "better.",
-    "ece": "The expected calibration error: how far confidence is from accuracy. Lower is better.",
-    "rmse": "The root of the mean squared error, in the target's units. Lower is better.",
-    "crps": "The continuous ranked probability score: like the absolute error, for a predicted "
-    "distribution. Lower is better.",
-    "coverage": "The share of targets inside their 90% prediction intervals. Near 90% is best.",
-    "width": "The mean width of those intervals, in the target's units. Lower is better.",
-}
 
 
 def effect(row: Any, signed: bool = True) -> str:

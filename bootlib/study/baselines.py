@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from bootlib.members import DEEP, TRAINER_VERSION
-from bootlib.messages import BootlibError
 from bootlib.results import intervals, join
 from bootlib.results.manifests import Manifest
 from bootlib.results.results import Results
 from bootlib.study import folds
 from bootlib.study.plan import Plan
+from bootlib.support.messages import BootlibError
 
 
 def load(folder: str | Path, study: Manifest, plans: list[Plan], device: str) -> Results:

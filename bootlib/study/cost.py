@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from bootlib import messages
 from bootlib.members import DEEP, Member
 from bootlib.study.hardware import Hardware, gpus
 from bootlib.study.learners import Training
 from bootlib.study.plan import Job, Plan
+from bootlib.support import messages
 
 SLOW_STEP_SECONDS = 0.25
 
@@ -62,7 +62,7 @@ def _time_an_example(job: Job, device: str) -> float:
 def _time_a_step(training: Training, device: str) -> float:
     import torch
 
-    from bootlib.devices import WARM_UP
+    from bootlib.support.devices import WARM_UP
 
     def step() -> float:
         started = time.perf_counter()

@@ -8,8 +8,8 @@ import cloudpickle
 import numpy as np
 
 from bootlib.data.dataset import Examples, Reader
-from bootlib.messages import BootlibError
 from bootlib.study.learners import USER_MODULE, Trained
+from bootlib.support.messages import BootlibError
 
 
 class Ensemble:

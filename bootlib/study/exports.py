@@ -6,12 +6,12 @@ from pathlib import Path
 from filelock import FileLock
 
 from bootlib.members import DEEP, Arm
-from bootlib.messages import BootlibError, say
 from bootlib.results import folder as disk
 from bootlib.results import join, manifests
 from bootlib.results.results import Results
 from bootlib.results.tables import REPLICATION
 from bootlib.study.study import Study
+from bootlib.support.messages import BootlibError, say
 
 
 def folder_of(study: Study, out: str | Path) -> Path:

@@ -10,8 +10,8 @@ from functools import cache
 
 import joblib
 
-from bootlib import inputs
-from bootlib.messages import BootlibError, warn
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError, warn
 
 # Otherwise glibc returns each step's activations to the kernel, and faults them in again.
 ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": str(2**30), "MALLOC_MMAP_THRESHOLD_": str(2**30)}

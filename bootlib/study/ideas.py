@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from bootlib import inputs
 from bootlib.members import Arm, Member
-from bootlib.messages import BootlibError, naming
-from bootlib.recipes import READERS
 from bootlib.results.tables import NOT_RECORDED
+from bootlib.study.settings import READERS
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError, naming
 
 # Every arm has the study's data and is scored alike, so these two are not an arm's to change.
 OPTIONS = ("model", *(name for name in READERS if name not in ("train_size", "variance")))

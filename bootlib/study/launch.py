@@ -11,14 +11,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from bootlib import randomness
 from bootlib.data import limits
-from bootlib.messages import BootlibError, say
 from bootlib.study import worker
 from bootlib.study.hardware import Hardware, as_a_worker
 from bootlib.study.plan import Job, Plan, pack
 from bootlib.study.progress import Progress
 from bootlib.study.worker import Event, Exited, Failed
+from bootlib.support import randomness
+from bootlib.support.messages import BootlibError, say
 
 GO_ON = "Finished members are kept. Run the same command again to go on."
 WORKER = "from bootlib.study.worker import main; main()"

@@ -1,18 +1,18 @@
 """What a study needs of any learner, and of the model that says how to make one."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from bootlib import randomness, recipes
 from bootlib.data.dataset import Dataset
 from bootlib.members import Member
-from bootlib.messages import BootlibError
 from bootlib.recipes import Recipe
+from bootlib.study.settings import network_recipe
+from bootlib.support import randomness
+from bootlib.support.messages import BootlibError
 
 if TYPE_CHECKING:
     from bootlib.results.results import Results
@@ -163,24 +163,3 @@ class Model:
     def differs_from(self, held: "Results", plans: list["Plan"]) -> str:
         """How these tables show another model, though their recipe is its own. Empty if not."""
         return ""
-
-
-def network_recipe(
-    name: str, data: Dataset, usual: Recipe, overrides: dict[str, Any], sees_images: bool = True
-) -> Recipe:
-    recipe = replace(usual, model=name, **overrides)
-    if recipe.variance and data.classes:
-        raise BootlibError("variance applies to regression, and this target has classes.")
-    if not sees_images:
-        if overrides.get("flip") or overrides.get("shift"):
-            raise BootlibError("flip and shift apply to images, in a network that is not an mlp.")
-        recipe = replace(recipe, flip=False, shift=0)
-    # Our Muon fixes each filter's length, which suits only a convolution before a BatchNorm.
-    if recipe.optimizer == "muon" and not re.fullmatch(r"fastnet|cnn[-\d]+", name):
-        if "optimizer" in overrides:
-            raise BootlibError("muon suits only fastnet and the cnn. Use sgd, adam or adamw.")
-        recipe = replace(recipe, optimizer="sgd")
-    is_newly_adam = recipe.optimizer in ("adam", "adamw") and usual.optimizer != "adam"
-    if is_newly_adam and "lr" not in overrides:
-        recipe = replace(recipe, lr=recipes.ADAM_LR)  # SGD's is a hundred times too large for it
-    return recipe

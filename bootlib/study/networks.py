@@ -11,15 +11,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bootlib import randomness, train
+from bootlib import train
 from bootlib.data.dataset import Dataset
-from bootlib.devices import Backend
 from bootlib.feed import Feed, ImageFeed
 from bootlib.heads import Head
 from bootlib.members import Member
-from bootlib.messages import memory_explained
 from bootlib.recipes import Recipe
 from bootlib.study.learners import Arrays, Fit, Trained, Training
+from bootlib.support import randomness
+from bootlib.support.devices import Backend
+from bootlib.support.messages import memory_explained
 
 SMALL_BATCH = 256 * 32 * 32  # pixels
 
@@ -35,7 +36,7 @@ class NetworkLearner(train.Trainer):
         self.data = data
         self.recipe = recipe
         x, y = data.train.x, data.train.y
-        backend = Backend(recipe, device, dtype, self.is_ours)
+        backend = Backend(device, recipe.precision, recipe.shortcuts, dtype, self.is_ours)
         head = Head(y, len(data.classes), recipe.variance)
         super().__init__(x, y, self.new_feed(backend.device), head, backend)
 

@@ -13,12 +13,12 @@ import numpy as np
 
 from bootlib.data.dataset import Dataset
 from bootlib.members import Arm, Member
-from bootlib.messages import BootlibError, say
 from bootlib.recipes import Recipe
 from bootlib.results.manifests import Record
 from bootlib.study import given
 from bootlib.study.learners import Learner, Mixed, Model, Tell, Trained
 from bootlib.study.store import ACROSS_DEVICES, DamagedFile, Store, Stored
+from bootlib.support.messages import BootlibError, say
 
 Found = TypeVar("Found")
 Variant = tuple[Model, Recipe]

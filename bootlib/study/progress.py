@@ -6,8 +6,8 @@ import time
 from tqdm import tqdm
 
 from bootlib.members import Member
-from bootlib.messages import duration, say
 from bootlib.study.worker import Event, Finished, Note, Stepped
+from bootlib.support.messages import duration, say
 
 FIRST_LINE_SECONDS = 15  # then the pauses double
 LONGEST_PAUSE_SECONDS = 60

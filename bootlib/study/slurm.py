@@ -14,10 +14,10 @@ from filelock import FileLock
 
 from bootlib.data import files
 from bootlib.members import Member
-from bootlib.messages import BootlibError
 from bootlib.study.hardware import ALLOCATOR, Hardware
 from bootlib.study.plan import Job, Plan, pack
 from bootlib.study.store import Store
+from bootlib.support.messages import BootlibError
 
 JOB_NAME = "bootlib"
 ARRAY_LIMIT = 1000  # Slurm's default MaxArraySize is 1001

@@ -22,10 +22,10 @@ from safetensors.numpy import save
 
 from bootlib import metrics
 from bootlib.data import files
-from bootlib.messages import BootlibError
 from bootlib.results.manifests import Record
 from bootlib.sampling import Sample
 from bootlib.study.learners import Arrays, Fit
+from bootlib.support.messages import BootlibError
 
 FORMAT = 1
 KEYS = 2  # raise it when a user's model is keyed anew, and see `own.models.released`

@@ -12,18 +12,19 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from bootlib import inputs, recipes
+from bootlib import recipes
 from bootlib.data import catalogue, targets
 from bootlib.members import DEEP, EQUAL_STEPS, Arm, paper_arms
-from bootlib.messages import BootlibError, naming, say, warn
 from bootlib.results import intervals, join, manifests, scoring, tables
 from bootlib.results.manifests import Record
 from bootlib.results.results import Results
-from bootlib.study import baselines, doubts, facts, flags, given, hardware, ideas, launch
+from bootlib.study import baselines, doubts, facts, flags, given, hardware, ideas, launch, settings
 from bootlib.study import folds as pooling
 from bootlib.study.ensemble import Ensemble
 from bootlib.study.plan import Job, NotTrained, Plan, Variant
 from bootlib.study.store import Store
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError, naming, say, warn
 
 WITHOUT_REPLACEMENT = ("cifar10", "cifar100", "fashion_sample")  # for the paper's figure 6
 TABLE_OPTIONS = (
@@ -186,7 +187,9 @@ class Study:
         self.folds = None if folds is None else inputs.count("folds", folds, least=2)
         table = {name: named[name] for name in TABLE_OPTIONS if np.size(named.get(name, ()))}
         overrides = {
-            name: read(name, named[name]) for name, read in recipes.READERS.items() if name in named
+            name: read(name, named[name])
+            for name, read in settings.READERS.items()
+            if name in named
         }
         self.store = Store(store)
         self._path = str(dataset) if isinstance(dataset, str | Path) else None
@@ -198,7 +201,7 @@ class Study:
         if backbone and self.side:
             raise BootlibError("A backbone takes images at its own size. Leave out --size.")
         self.whole = given.data(dataset, self.side, task or implied_task, table, bool(backbone))
-        usual = recipes.recipe(self.scale, self.whole.name, self.whole.is_table or bool(backbone))
+        usual = settings.usual(self.scale, self.whole.name, self.whole.is_table or bool(backbone))
         train_size = overrides.get("train_size", usual.train_size)
         parts = self.whole.folds(self.folds) if self.folds else [self.whole]
         for part in parts:
@@ -212,7 +215,7 @@ class Study:
         self.data = pooling.data(parts)
         is_known = self.whole.name in catalogue.KNOWN
         is_own_table = bool(backbone) or (self.whole.is_table and not is_known)
-        default = recipes.SELF_TUNING if is_own_table else usual.model
+        default = settings.SELF_TUNING if is_own_table else usual.model
         settled, recipe = (chosen or given.model(default)).settle(parts[0], usual, overrides)
         self.model, recipe = settled.keyed(parts[0], recipe)
         first = Plan(parts[0], recipe, self.model, (), self.members, self.seed, self.store)
@@ -377,7 +380,7 @@ class Study:
         say(self.describe())
         self._warn(self._doubts_in_advance(*plans[0].variants.values()))
         if self.recipe.precision == "bf16" and self.hardware.device == "cpu":
-            from bootlib import devices
+            from bootlib.support import devices
 
             if not devices.has_bf16():
                 self._warn(["This CPU has no native bf16, so it may be slower than fp32."])

@@ -17,14 +17,14 @@ from typing import NamedTuple
 
 from filelock import Timeout
 
-from bootlib import messages
 from bootlib.members import Member
-from bootlib.messages import BootlibError
 from bootlib.study import records
 from bootlib.study.hardware import Hardware
 from bootlib.study.learners import Learner
 from bootlib.study.plan import Job, Plan
 from bootlib.study.store import Checkpoint, DamagedFile
+from bootlib.support import messages
+from bootlib.support.messages import BootlibError
 
 ALIKE = 0.8  # a member trains with longer ones only if it takes this share of their steps
 

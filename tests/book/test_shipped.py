@@ -5,7 +5,7 @@ from bootlib.results import results
 
 def rerun(worse=0, **recipe):
     """Half of the book's members of two arms, as if from another seed."""
-    book = results.find("cifar10", "laptop")
+    book = Results.load(results.SHIPPED / "laptop/cifar10")
     members = book.rows("members", Arm(), Arm("bootstrap"), member=range(5))
     manifest = book.manifest | {"seed": 1, "members": 5, "recipe": book.manifest["recipe"] | recipe}
     members = members.assign(accuracy=members.accuracy - worse)

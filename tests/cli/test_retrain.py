@@ -36,3 +36,19 @@ def test_verify_says_first_what_it_will_cost(smoke, tmp_path, monkeypatch, capsy
     assert cli.main(["verify", "--dataset", "fashion_sample", "--workers", "2"]) == 130
     # They take 24, 27, 30 and 34 steps, and each one's 600 predictions count as 6.25 more.
     assert "Retraining 4 members will take about 7 min on 2 " in capsys.readouterr().out
+
+
+def test_verify_takes_the_study_that_counts_or_else_the_largest(
+    smoke, tmp_path, monkeypatch, capsys
+):
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setenv("BOOTLIB_RESULTS", str(tmp_path))
+    monkeypatch.setattr(retrain, "check", interrupted)
+    taken = {"smoke": "smoke", "laptop": "laptop", "gpu": "gpu", "converged": "converged"}
+    for added, expected in (taken | {"paper": "converged"}).items():
+        about = smoke.manifest | {"dataset": "cifar100", "scale": added}
+        Results(about, smoke.tables).save(tmp_path / added / "cifar100")
+        assert cli.main(["verify", "--dataset", "cifar100"]) == 130
+        assert capsys.readouterr().out.startswith(f"CIFAR-100: {expected} scale")

@@ -13,7 +13,7 @@ from bs4 import BeautifulSoup
 from helpers import ROOT
 
 from bootlib import cli, recipes
-from bootlib.study import launch, worker
+from bootlib.study import launch, settings, worker
 from bootlib.study.hardware import Hardware
 
 MANUAL = ROOT / "book" / "manual"
@@ -95,7 +95,7 @@ def test_examples_run_in_the_order_given(written, tmp_path, monkeypatch, capsys)
     monkeypatch.setattr(launch, "run", run_here)
     monkeypatch.setitem(recipes.BASE, "laptop", recipes.BASE["smoke"])
     monkeypatch.setitem(recipes.BASE, "gpu", recipes.BASE["smoke"])
-    monkeypatch.setattr(recipes, "TABLE", recipes.SMOKE_TABLE)
+    monkeypatch.setattr(settings, "TABLE", settings.SMOKE_TABLE)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     names = {"__name__": "__main__"}  # as in a notebook
     for page in TOURS[written]:

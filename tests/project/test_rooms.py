@@ -1,6 +1,7 @@
 """What each way in loads. import-linter holds the direction of the imports."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -24,10 +25,11 @@ def our_lines(modules):
     return sum(len(Path(file).read_bytes().splitlines()) for file in ours)
 
 
-def test_the_paper_loads_no_room():
+def test_the_paper_loads_no_room_but_its_support():
     modules = loaded("from bootlib import metrics, models, sampling, train")
     assert not {"pandas", "sklearn", "matplotlib"} & modules.keys()
-    assert all(name.count(".") < 2 for name in modules if name.startswith("bootlib"))
+    rooms = {name.split(".")[1] for name in modules if re.match(r"bootlib\.\w+\.", name)}
+    assert rooms == {"support"}
     assert our_lines(modules) < 2300
 
 

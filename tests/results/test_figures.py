@@ -18,7 +18,7 @@ from bootlib.results import canvas, plots, results
     ],
 )
 def test_the_legend_names_only_the_floors_that_are_drawn(options, floors):
-    figure = figures.curves([results.find("cifar10", "laptop")], **options)
+    figure = figures.curves([Results.load(results.SHIPPED / "laptop/cifar10")], **options)
     (legend,) = figure.subfigs[0].legends
     names = [text.get_text() for text in legend.get_texts()]
     assert [name for name in names if "calibrated" in name] == floors
@@ -28,7 +28,7 @@ def test_the_legend_names_only_the_floors_that_are_drawn(options, floors):
 
 
 def test_the_panels_draw_the_tables_numbers():
-    study = results.find("cifar100", "laptop")
+    study = Results.load(results.SHIPPED / "laptop/cifar100")
     _, ((levels, changes, boxes),) = canvas.panels(1, 3, height=2)
     plots.by_size(levels, study, "accuracy", [CLASSIC])
     plots.minus_deep(changes, study, "accuracy", [CLASSIC])
@@ -42,7 +42,7 @@ def test_the_panels_draw_the_tables_numbers():
 
 
 def test_reliability_has_the_papers_sign_in_the_public_figure_alone():
-    study = results.find("cifar100", "laptop")  # where one network is overconfident
+    study = Results.load(results.SHIPPED / "laptop/cifar100")  # where one network is overconfident
     _, ((ax,),) = canvas.panels(1, 1, height=2)
     plots.reliability(ax, study, CLASSIC)
     public = figures.calibration(study).axes[2]
@@ -97,7 +97,7 @@ def test_the_users_settings_are_obeyed(draw, mine):
 
 
 def test_the_headline_has_the_difference_of_each_of_the_papers_arms():
-    study = results.find("cifar10", "laptop")
+    study = Results.load(results.SHIPPED / "laptop/cifar10")
     (ax,) = figures.headline(study).axes
     drawn = {line.get_ydata()[0] for line in ax.lines if len(line.get_ydata()) == 1}
     rows = study.rows("differences", metric="accuracy", against="deep", size=10)

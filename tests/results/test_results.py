@@ -3,17 +3,11 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from bootlib import Arm, Results, recipes
+from bootlib import Arm, Results
 from bootlib.data import catalogue
 from bootlib.members import Member, paper_arms
 from bootlib.results import results
-
-
-def test_the_largest_scale_is_found(smoke, tmp_path, monkeypatch):
-    monkeypatch.setenv("BOOTLIB_RESULTS", str(tmp_path))
-    for scale in ("smoke", "laptop", "gpu"):
-        Results(smoke.manifest | {"scale": scale}, smoke.tables).save(tmp_path / scale / "mnist")
-        assert results.find("mnist").manifest["scale"] == scale
+from bootlib.study import settings
 
 
 @pytest.mark.parametrize(
@@ -28,7 +22,7 @@ def test_shipped_tables_match_the_code(folder):
     is_idea = folder.parent.name == "ideas"
     kind, dataset = folder.parent.name, folder.name.split("_")[0] if is_idea else folder.name
     scale = {"strong": "gpu", "ideas": "converged"}.get(kind, kind)
-    recipe = recipes.recipe(scale, dataset, dataset in catalogue.TABLES)
+    recipe = settings.usual(scale, dataset, dataset in catalogue.TABLES)
     if kind == "strong":
         recipe = replace(recipe, epochs=60)
     recipe = replace(recipe, precision=about["recipe"].get("precision", "auto"))

@@ -9,8 +9,9 @@ import pytest
 import torch
 from helpers import digits, toy_run
 
-from bootlib import Arm, devices
+from bootlib import Arm
 from bootlib.study.networks import Resumable, SideBySide
+from bootlib.support import devices
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 RECIPES = {

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from helpers import CLEAN, changed, stored, toy_arrays, train_here, trained_here
 
-from bootlib import Arm, BootlibError, Study, devices
+from bootlib import Arm, BootlibError, Study
 from bootlib.data import limits
+from bootlib.support import devices
 
 
 @pytest.mark.parametrize(("shape", "classes"), [((8, 8), 2), ((9, 21, 3), 300), ((128, 100), 3)])

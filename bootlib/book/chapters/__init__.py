@@ -18,14 +18,14 @@ from typing import Any
 
 import pandas as pd
 
-from bootlib import inputs
-from bootlib.messages import BootlibError, warn
 from bootlib.results import manifests
 from bootlib.results.results import Results
 from bootlib.results.tables import Rows
 from bootlib.study import doubts
 from bootlib.study.plan import Plan
 from bootlib.study.study import Study
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError, warn
 
 NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__))
 KINDS = {"images": "classify images", "tables": "predict a number from a table"}

@@ -26,18 +26,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bootlib import recipes
 from bootlib.book import over_sets
 from bootlib.book.chapters import varied
 from bootlib.data.dataset import Dataset
 from bootlib.members import CLASSIC, DEEP, Arm
-from bootlib.messages import BootlibError
 from bootlib.own.tables.backbones import Backbone
 from bootlib.results import compare, metric_terms
 from bootlib.results.intervals import Estimate
 from bootlib.results.tables import Row, Rows
+from bootlib.study import settings
 from bootlib.study.plan import Plan
 from bootlib.study.study import Study
+from bootlib.support.messages import BootlibError
 
 DATASETS = ("cifar10", "cifar100")
 NOT_FINE_TUNED = ("cifar100",)  # it would have four images a class
@@ -111,7 +111,7 @@ def _heads(study: Study, design: Design) -> Iterator[Plan]:
     for name, side in design.backbones.items():
         backbone = Backbone(name, folder, device, side, pretrained=not study.is_smoke)
         sets = [backbone.table(images) for images in _sets(study, design, design.test_size)]
-        start = replace(study.plan(DEEP, CLASSIC), data=sets[0], recipe=recipes.TABLE)
+        start = replace(study.plan(DEEP, CLASSIC), data=sets[0], recipe=settings.TABLE)
         options = [*_linear(start, design), *_mlp(start, design)]
         for number, size, noise in itertools.product(range(len(sets)), design.set_sizes, NOISES):
             yield from _searched(options, name, sets[number], number, size, noise)

@@ -14,13 +14,13 @@ from scipy.stats import rankdata
 
 from bootlib.data.dataset import Examples
 from bootlib.members import CLASSIC, DEEP, Arm
-from bootlib.messages import say
 from bootlib.results import compare
 from bootlib.results.intervals import Estimate
 from bootlib.results.tables import Row, Rows
 from bootlib.study import given
 from bootlib.study.plan import Plan
 from bootlib.study.study import Study
+from bootlib.support.messages import say
 
 DATASETS = ("cifar10", "fashion_mnist")
 STRANGERS = {"cifar10": "cifar100", "fashion_mnist": "mnist"}

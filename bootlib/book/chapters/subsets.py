@@ -6,11 +6,11 @@ import pandas as pd
 
 from bootlib.book import over_sets
 from bootlib.members import CLASSIC, DEEP
-from bootlib.messages import BootlibError
 from bootlib.results import compare
 from bootlib.results.tables import Rows
 from bootlib.study.plan import Plan
 from bootlib.study.study import Study
+from bootlib.support.messages import BootlibError
 
 DATASETS = ("cifar10", "fashion_mnist")
 SUBSETS = 4  # the study's own, and three more

@@ -8,12 +8,12 @@ from bootlib.book import over_sets
 from bootlib.book.chapters import varied
 from bootlib.data import catalogue
 from bootlib.members import CLASSIC, DEEP, Arm
-from bootlib.messages import BootlibError
 from bootlib.own.tables import sources
 from bootlib.results import scoring
 from bootlib.results.tables import Row, Rows
 from bootlib.study.plan import Plan
 from bootlib.study.study import Study
+from bootlib.support.messages import BootlibError
 
 DATASETS = catalogue.UCI
 KINDS = ("tables",)

@@ -19,10 +19,10 @@ from bootlib.book import over_sets
 from bootlib.book.chapters import varied
 from bootlib.data.dataset import Dataset
 from bootlib.members import CLASSIC, DEEP, Arm
-from bootlib.messages import BootlibError
 from bootlib.results.tables import Row, Rows
 from bootlib.study.plan import Plan
 from bootlib.study.study import Study
+from bootlib.support.messages import BootlibError
 
 DATASETS = ("kin8nm", "power", "protein", "fashion_mnist", "cifar10")
 KINDS = ("tables", "images")

@@ -11,10 +11,10 @@ import pandas as pd
 from bootlib.book import over_sets
 from bootlib.book.chapters import varied
 from bootlib.members import CLASSIC, DEEP, Arm
-from bootlib.messages import BootlibError
 from bootlib.results.tables import Row, Rows
 from bootlib.study.plan import Plan
 from bootlib.study.study import Study
+from bootlib.support.messages import BootlibError
 
 DATASETS = ("power",)
 KINDS = ("tables",)

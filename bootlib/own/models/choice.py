@@ -4,15 +4,17 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bootlib import inputs, recipes
 from bootlib.data.dataset import Dataset
 from bootlib.members import Member
-from bootlib.messages import BootlibError
 from bootlib.recipes import Recipe
-from bootlib.study.learners import Learner, Model, Tell, network_recipe
+from bootlib.study import settings
+from bootlib.study.learners import Learner, Model, Tell
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError
 
 ESTIMATORS = ("tree", "extra-tree", "ridge")  # those of `estimator.NAMED`
 AS_FLOATS = 13  # copies of the images' bytes in a worker
+NO_STEPS = Recipe(model="", epochs=0, lr=0, batch_size=1, optimizer="none", weight_decay=0)
 Settled = tuple[Model, Recipe]
 
 
@@ -23,7 +25,7 @@ def read(given: Any) -> Model:
 
         return users.read(given)
     name = given.strip()
-    if name == recipes.SELF_TUNING:
+    if name == settings.SELF_TUNING:
         from bootlib.own.models.tuning import SelfTuning
 
         return SelfTuning(name)
@@ -36,7 +38,7 @@ class Perceptron(Model):
     stacks = True
 
     def settle(self, data: Dataset, usual: Recipe, overrides: dict[str, Any]) -> Settled:
-        return self, network_recipe(self.name, data, usual, overrides, sees_images=False)
+        return self, settings.network_recipe(self.name, data, usual, overrides, sees_images=False)
 
     def learner(self, data: Dataset, recipe: Recipe, device: str, tell: Tell) -> Learner:
         from bootlib.own.models.mlp import Perceptrons
@@ -67,9 +69,7 @@ class Estimator(Model):
                 f"{option} applies to networks, and model {self.name} trains itself."
             )
         train_size = overrides.get("train_size", usual.train_size)
-        return replace(
-            recipes.NO_STEPS, model=name, train_size=train_size, test_size=usual.test_size
-        )
+        return replace(NO_STEPS, model=name, train_size=train_size, test_size=usual.test_size)
 
     def learner(self, data: Dataset, recipe: Recipe, device: str, tell: Tell) -> Learner:
         from bootlib.own.models.estimator import Estimators

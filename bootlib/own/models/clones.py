@@ -15,9 +15,9 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from bootlib import randomness
 from bootlib.own.models.features import blocks, dense
 from bootlib.sampling import Sample
+from bootlib.support import randomness
 
 SEED_NAMES = ("random_state", "seed", "rng")  # how such parameters' names end
 ENSEMBLES = "bootlib.own.estimators"  # where ours are, which a member may hold in its turn

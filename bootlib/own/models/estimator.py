@@ -23,12 +23,12 @@ from bootlib import sampling
 from bootlib.data.dataset import Dataset
 from bootlib.data.targets import CLASSIFICATION, REGRESSION
 from bootlib.members import Member
-from bootlib.messages import BootlibError
 from bootlib.own.models import clones, forms, user_code
 from bootlib.own.models.features import dense, is_vast
 from bootlib.own.models.weighted import Weighted
 from bootlib.own.tables.table import Table
 from bootlib.study.learners import Arrays, Fit, Tell
+from bootlib.support.messages import BootlibError
 
 SCALER = StandardScaler().set_output(transform="default")  # whatever the user has configured
 # For each task. Ridge regression gives no probabilities, so its penalty goes on a logistic model.

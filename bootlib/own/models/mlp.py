@@ -17,9 +17,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bootlib import devices, heads, messages, randomness
+from bootlib import heads
 from bootlib.data.dataset import Dataset
-from bootlib.devices import put
 from bootlib.members import Member
 from bootlib.own.models import stacked
 from bootlib.own.models.features import Robust
@@ -31,8 +30,11 @@ from bootlib.own.models.networks import (
     TableFeed,
     one_thread_an_operation,
 )
-from bootlib.recipes import SELF_TUNING, Recipe
+from bootlib.recipes import Recipe
 from bootlib.study.learners import Arrays, Fit
+from bootlib.study.settings import SELF_TUNING
+from bootlib.support import devices, messages, randomness
+from bootlib.support.devices import put
 
 CPU_VALUES = 600_000  # weights and activations of the members in work: about what a cache holds
 GPU_VALUES = 50_000_000

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bootlib.devices import put
 from bootlib.heads import Head
 from bootlib.own.models.features import Features, blocks, is_vast
+from bootlib.support.devices import put
 
 BLOCK_ROWS = 8192  # about this many rows go to the device at once
 PACKED_ROWS = 512  # written out at once

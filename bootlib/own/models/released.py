@@ -21,12 +21,12 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from bootlib import randomness
 from bootlib.data.dataset import Dataset
 from bootlib.members import Member
 from bootlib.own.models import user_code, user_model
 from bootlib.own.models.users import Users
 from bootlib.study.store import Store
+from bootlib.support import randomness
 
 CHECKED_IMAGES = 256
 

@@ -17,12 +17,12 @@ import numpy as np
 
 from bootlib.data.dataset import Dataset
 from bootlib.members import Member
-from bootlib.messages import say, warn
 from bootlib.results import scoring
 from bootlib.results.results import Results
 from bootlib.study import hardware
 from bootlib.study.plan import Plan
 from bootlib.study.store import ACROSS_CPUS, DamagedFile, Store, Stored
+from bootlib.support.messages import say, warn
 
 if TYPE_CHECKING:
     from bootlib.own.models.users import UsersEstimator

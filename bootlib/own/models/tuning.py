@@ -14,11 +14,11 @@ import numpy as np
 from bootlib.data import files, splitting
 from bootlib.data.dataset import Dataset, Split
 from bootlib.members import DEEP, Member
-from bootlib.messages import BootlibError, say
 from bootlib.own.models.choice import Perceptron, Settled
 from bootlib.own.models.weighted import Weighted
 from bootlib.recipes import Recipe
 from bootlib.study.plan import Plan
+from bootlib.support.messages import BootlibError, say
 
 # benchmarks/defaults.py says on which tables these were chosen.
 WIDE = {"optimizer": "adamw", "weight_decay": 0.05, "lr": 0.02, "width": 64}

@@ -12,9 +12,9 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from bootlib import messages
-from bootlib.messages import BootlibError
 from bootlib.study.learners import USER_MODULE
+from bootlib.support import messages
+from bootlib.support.messages import BootlibError
 
 
 class Fault(BootlibError):

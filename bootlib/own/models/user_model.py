@@ -10,11 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bootlib import heads, randomness
+from bootlib import heads
 from bootlib.data.dataset import Dataset
 from bootlib.feed import Feed
 from bootlib.members import Member
-from bootlib.messages import BootlibError
 from bootlib.own.models import user_code
 from bootlib.own.models.features import Features
 from bootlib.own.models.fingerprints import PLAIN, Fingerprint, noting_opened_files
@@ -28,6 +27,8 @@ from bootlib.own.models.networks import (
 from bootlib.recipes import Recipe
 from bootlib.study.learners import USER_MODULE, Trained
 from bootlib.study.networks import NetworkLearner
+from bootlib.support import randomness
+from bootlib.support.messages import BootlibError
 from bootlib.train import Run
 
 FEW_VALUES = 16  # zeros, an identity or a hand-made filter have no more; learnt weights do

@@ -14,19 +14,21 @@ from typing import Any, Self
 
 import cloudpickle
 
-from bootlib import metrics, randomness
 from bootlib.data.dataset import Dataset
 from bootlib.members import Member
-from bootlib.messages import BootlibError
 from bootlib.own.models import reuse, user_code
 from bootlib.own.models.choice import Estimator, Settled
 from bootlib.own.models.fingerprints import Fingerprint, checksum, noting_opened_files
 from bootlib.own.tables.table import Table
 from bootlib.recipes import Recipe
+from bootlib.results import scoring
 from bootlib.results.results import Results
-from bootlib.study.learners import Learner, Model, Tell, network_recipe
+from bootlib.study.learners import Learner, Model, Tell
 from bootlib.study.plan import Plan
+from bootlib.study.settings import network_recipe
 from bootlib.study.store import Store, Stored
+from bootlib.support import randomness
+from bootlib.support.messages import BootlibError
 
 
 def read(given: Any) -> Model:
@@ -184,7 +186,7 @@ class UsersNetwork(Users):
         return released.or_released(member, self, data, store)
 
     def doubts_about(self, trained: Stored) -> Iterator[str]:
-        if trained.kind == "logits" and metrics.look_like_probabilities(trained.outputs("test")):
+        if trained.kind == "logits" and scoring.look_like_probabilities(trained.outputs("test")):
             yield (
                 "Every logit is in [0, 1], so the model's outputs look like probabilities, and its "
                 "NLL and ECE mean little. Remove any sigmoid or softmax at its end."

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from bootlib.data.dataset import Dataset
 from bootlib.members import DEEP, Arm
-from bootlib.messages import BootlibError, listed
 from bootlib.own.report.standings import LONGER, Standings
 from bootlib.results import comparisons, criteria
 from bootlib.results.results import Results
 from bootlib.results.wording import rounded
 from bootlib.study import facts
+from bootlib.support.messages import BootlibError, listed
 
 BAG, DO_NOT_BAG, TOO_CLOSE, NO_ANSWER = "Bag", "Do not bag", "Too close to call", "No answer"
 

@@ -10,19 +10,34 @@ from typing import Any
 import pandas as pd
 
 from bootlib.members import CLASSIC, DEEP, Arm
-from bootlib.messages import counted, listed, some
 from bootlib.own.report.standings import Standings
 from bootlib.results import comparisons, scoring
 from bootlib.results.criteria import CRITERIA
 from bootlib.results.results import Results
-from bootlib.results.wording import MEANINGS, METRICS, digits_for_all, number
+from bootlib.results.wording import METRICS, digits_for_all, number
 from bootlib.study import facts
+from bootlib.support.messages import counted, listed, some
 
 LOW_COVERAGE = 0.85  # of intervals that should cover 0.9
 FEW_FOR_AUC = 40  # test examples of the rarer class; with fewer, a high AUC's interval falls short
 GUESSING = "always guessing"
 SHARES = ("accuracy", "coverage")  # shown in percent
 TITLES = METRICS | {"coverage": "Coverage", "width": "Width"}  # short, for a phone
+MEANINGS = {
+    "accuracy": "The share of predictions that are right. Higher is better.",
+    "auc": "The chance that a random example of one class is ranked rightly against one of the "
+    "other. Higher is better; guessing gives 0.5.",
+    "nll": "The negative log-likelihood, or log loss: minus the log of the probability that was "
+    "given to the truth. It punishes confident mistakes. Lower is better.",
+    "brier": "The squared error of the predicted probabilities, summed over the classes. Lower is "
+    "better.",
+    "ece": "The expected calibration error: how far confidence is from accuracy. Lower is better.",
+    "rmse": "The root of the mean squared error, in the target's units. Lower is better.",
+    "crps": "The continuous ranked probability score: like the absolute error, for a predicted "
+    "distribution. Lower is better.",
+    "coverage": "The share of targets inside their 90% prediction intervals. Near 90% is best.",
+    "width": "The mean width of those intervals, in the target's units. Lower is better.",
+}
 
 
 def network(results: Results) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bootlib.data import files
-from bootlib.messages import BootlibError, some
+from bootlib.support.messages import BootlibError, some
 
 PAGE = "index.html"
 ANSWER = "tables/answer.csv"

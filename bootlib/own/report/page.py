@@ -17,7 +17,6 @@ from matplotlib.ticker import MaxNLocator
 
 from bootlib.data import catalogue
 from bootlib.members import BUDGETS, CLASSIC, DEEP
-from bootlib.messages import warn
 from bootlib.metrics import SCORES
 from bootlib.own.report import answer, descriptions, files, refit
 from bootlib.own.report.standings import Standings
@@ -27,6 +26,7 @@ from bootlib.results.results import Results
 from bootlib.results.tables import REPLICATION
 from bootlib.results.wording import METRICS
 from bootlib.study import facts
+from bootlib.support.messages import warn
 
 OWN_FIGURES = ("Answer", "Ensemble size")
 PAPER_FIGURES = ("Members", *(f"Ensemble size at equal {each}" for each in BUDGETS), "Calibration")

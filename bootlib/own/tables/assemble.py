@@ -13,10 +13,10 @@ from bootlib.data import arrays, targets
 from bootlib.data.assemble import Reading, order_and_units
 from bootlib.data.dataset import Dataset, Given, Split
 from bootlib.data.targets import CLASSIFICATION, REGRESSION, is_declared_classes
-from bootlib.messages import BootlibError, counted
 from bootlib.own.tables import columns, leaks
 from bootlib.own.tables.schema import Schema
 from bootlib.own.tables.table import Table
+from bootlib.support.messages import BootlibError, counted
 
 
 @dataclass(frozen=True, kw_only=True)

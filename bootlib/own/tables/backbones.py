@@ -19,10 +19,10 @@ from tqdm import tqdm
 from bootlib.data import files, folders, splitting
 from bootlib.data.dataset import Dataset, Examples, Reader, Split
 from bootlib.data.new_inputs import ImageReader
-from bootlib.messages import BootlibError, counted, say
 from bootlib.own.tables.columns import NUMBERS
 from bootlib.own.tables.schema import Options, Rows, Schema
 from bootlib.own.tables.table import Table
+from bootlib.support.messages import BootlibError, counted, say
 
 BATCH = 16
 KEPT_TOGETHER = 1024  # embeddings in one file, and so the most that an interruption loses

@@ -17,7 +17,7 @@ from pandas.api import types
 from pandas.tseries.api import guess_datetime_format
 
 from bootlib.data.targets import is_constant
-from bootlib.messages import BootlibError, counted, some
+from bootlib.support.messages import BootlibError, counted, some
 
 NUMBERS, DATES, CATEGORIES = "numeric", "date", "categorical"
 NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[iI]nf(?:inity)?)"

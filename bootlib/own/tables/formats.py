@@ -18,8 +18,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bootlib.data import limits
-from bootlib.messages import BootlibError, counted, some
 from bootlib.own.tables import columns, workbooks
+from bootlib.support.messages import BootlibError, counted, some
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".xlsx", *PARQUET_SUFFIXES)

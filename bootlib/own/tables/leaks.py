@@ -14,8 +14,8 @@ import pandas as pd
 
 from bootlib.data import splitting
 from bootlib.data.dataset import Split
-from bootlib.messages import BootlibError
 from bootlib.own.tables import columns
+from bootlib.support.messages import BootlibError
 
 FEW = 0.05  # of the rows. Keeping so few together by mistake hardly changes the test set.
 MOST = 0.5  # of the repeats

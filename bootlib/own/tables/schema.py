@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from bootlib import inputs
 from bootlib.data import limits
-from bootlib.messages import BootlibError, counted, some
 from bootlib.own.tables import columns, formats
 from bootlib.own.tables.columns import CATEGORIES, DATES, NUMBERS
 from bootlib.own.tables.formats import Sheet, spelling
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError, counted, some
 
 TableSource: TypeAlias = pd.DataFrame | str | Path
 SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}

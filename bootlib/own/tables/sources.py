@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bootlib import inputs
 from bootlib.data import arrays, catalogue, sources, targets
 from bootlib.data.assemble import Reading, assemble
 from bootlib.data.dataset import Given
 from bootlib.data.files import home
 from bootlib.data.sources import Source
-from bootlib.messages import BootlibError, naming
 from bootlib.own.tables import tabular
 from bootlib.own.tables.table import Table
+from bootlib.support import inputs
+from bootlib.support.messages import BootlibError, naming
 
 FOR_ARRAYS = ("drop", "categorical", "decimal", "date_format", "time")
 TRAIN_SHARE = 0.9

@@ -10,9 +10,9 @@ import numpy as np
 
 from bootlib.data import new_inputs
 from bootlib.data.dataset import Dataset, Examples, Reader, Split
-from bootlib.messages import counted, naming, say, some, warn
 from bootlib.own.tables import columns
 from bootlib.own.tables.schema import Schema
+from bootlib.support.messages import counted, naming, say, some, warn
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -12,12 +12,12 @@ import pandas as pd
 from bootlib.data import arrays
 from bootlib.data.assemble import Reading
 from bootlib.data.dataset import Given
-from bootlib.messages import BootlibError, counted, listed, naming, some
 from bootlib.own.tables import columns, totals
 from bootlib.own.tables.assemble import TableReading
 from bootlib.own.tables.columns import CATEGORIES, DATES, NUMBERS
 from bootlib.own.tables.formats import Sheet
 from bootlib.own.tables.schema import Options, Schema, TableSource, find, find_all, sheet_of
+from bootlib.support.messages import BootlibError, counted, listed, naming, some
 
 MAX_CATEGORIES = 50  # of one column; the rarer ones share an indicator
 UNNAMED = re.compile(r"Unnamed: 0(\.\d+)*")  # a written index, once pandas has read it back

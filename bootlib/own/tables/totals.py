@@ -7,8 +7,8 @@ from typing import NoReturn
 import numpy as np
 import pandas as pd
 
-from bootlib.messages import BootlibError, some
 from bootlib.own.tables import columns
+from bootlib.support.messages import BootlibError, some
 
 LABEL = r"(?i)\s*(?:(?:grand )?totals?|sum|average|mean)[ :]*"
 SUBTOTAL = r"(?i)(?:.* )?sub[ -]?totals?(?:[ :].*)?"

@@ -27,7 +27,7 @@ from python_calamine import (
 )
 
 from bootlib.data import limits
-from bootlib.messages import BootlibError
+from bootlib.support.messages import BootlibError
 
 Score = Callable[[list[list[str]]], Any]
 DAMAGE = (zipfile.BadZipFile, zlib.error, expat.ExpatError, CalamineError, KeyError, OSError)

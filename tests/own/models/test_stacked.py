@@ -3,8 +3,9 @@ from dataclasses import replace
 import pytest
 import torch
 
-from bootlib import heads, recipes
+from bootlib import heads
 from bootlib.own.models import mlp, stacked
+from bootlib.study import settings
 
 MEMBERS, BATCH, ROWS = 3, 7, 20
 CPU = torch.device("cpu")
@@ -24,7 +25,7 @@ def gradients_both_ways(head, hidden, precision, is_smooth=False):
     shares = torch.rand(MEMBERS, BATCH, generator=generator)
 
     gradients = parameters.zeros()
-    recipe = replace(recipes.TABLE, batch_size=BATCH, precision=precision)
+    recipe = replace(settings.TABLE, batch_size=BATCH, precision=precision)
     network = stacked.Backpropagation(parameters, gradients, recipe, is_smooth)
     for batch in (rows.flip(0), rows):  # the first must leave no trace
         outputs = network.forward(x, batch)
@@ -55,7 +56,7 @@ def test_bf16_rounds_the_gradients_and_no_more():
 def test_a_dead_units_momentum_never_becomes_subnormal(name):
     parameters = stacked.Stack(1, [1, 1, 1], CPU)
     gradients = parameters.zeros()
-    optimizer = stacked.Optimizer(parameters, gradients, replace(recipes.TABLE, optimizer=name))
+    optimizer = stacked.Optimizer(parameters, gradients, replace(settings.TABLE, optimizer=name))
     gradients.flat.fill_(1e-3)
     for number in range(1, 1000):
         optimizer.step(number, torch.ones(1, 1, 1))

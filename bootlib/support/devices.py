@@ -8,24 +8,28 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bootlib import bf16
-from bootlib.recipes import Recipe
+from bootlib.support import bf16
 
 WARM_UP = 3  # plain calls, in which cuDNN picks its kernels and the optimiser makes its buffers
 
 
 class Backend:
-    """A device, and how a recipe computes there. Only our own networks take our own kernels."""
+    """A device, and how a step computes there. Only our own networks take our own kernels."""
 
     def __init__(
-        self, recipe: Recipe, device: str, dtype: torch.dtype | None = None, is_ours: bool = True
+        self,
+        device: str,
+        precision: str,
+        shortcuts: bool,
+        dtype: torch.dtype | None = None,
+        is_ours: bool = True,
     ) -> None:
         self.device = torch.device(device)
         self.on_gpu = self.device.type == "cuda"
-        self.dtype = dtype or _dtype(recipe.precision, self.on_gpu)
+        self.dtype = dtype or _dtype(precision, self.on_gpu)
         is_ours_in_bf16 = is_ours and self.dtype == torch.bfloat16
         self.imitates_bf16 = is_ours_in_bf16 and self.device.type == "cpu" and not has_bf16()
-        self.takes_shortcuts = is_ours_in_bf16 and recipe.shortcuts and not self.imitates_bf16
+        self.takes_shortcuts = is_ours_in_bf16 and shortcuts and not self.imitates_bf16
 
     @contextmanager
     def settings(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bootlib.messages import BootlibError
+from bootlib.support.messages import BootlibError
 
 YES = ("true", "yes", "on", "1")
 NO = ("false", "no", "off", "0")

@@ -4,8 +4,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from bootlib import Arm, Study, bf16, devices
+from bootlib import Arm, Study
 from bootlib.study.networks import NetworkLearner, Resumable
+from bootlib.support import bf16, devices
 
 
 def with_gradients(convolve, maps, filters, upstream):

@@ -3,7 +3,8 @@ import torch
 from helpers import toy_run
 from torch import nn
 
-from bootlib import bf16, devices, models
+from bootlib import models
+from bootlib.support import bf16, devices
 
 LAYERS = {
     "one tile": (lambda: nn.Conv2d(24, 10, 3, padding=1, bias=False), (24, 4, 4)),

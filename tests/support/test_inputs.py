@@ -1,6 +1,7 @@
 import pytest
 
-from bootlib import BootlibError, inputs
+from bootlib import BootlibError
+from bootlib.support import inputs
 
 
 @pytest.mark.parametrize(

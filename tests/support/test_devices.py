@@ -2,8 +2,9 @@ import pytest
 import torch
 from helpers import toy_arrays, toy_run, train_here
 
-from bootlib import Arm, BootlibError, Study, devices, messages
+from bootlib import Arm, BootlibError, Study
 from bootlib.own.models import user_code
+from bootlib.support import devices, messages
 
 
 def switches():
