@@ -303,26 +303,25 @@ def viewed(arrays, recipe, shifts):
     return {"probs": np.array(probs), "labels": arrays["y_test"]}
 
 
-def compare_views(arrays, epochs):
+def compare_views(arrays, epochs, has_controls=True):
     study = Study(arrays, scale, members, workers=workers, epochs=epochs)
 
     def stored(arm):
         probs, _ = study.predictions(arm)
         return {"probs": probs[:, np.argsort(study.data.test.ids)], "labels": arrays["y_test"]}
 
-    recipe = Recipe(**study.run(AUGMENTED).manifest["recipe"])
-    seen = {
-        "deep ensemble": stored(Arm()),
-        "its own shift": viewed(arrays, recipe, SHIFTS),
-        "one shift for all": viewed(arrays, recipe, [SHIFTS[0]] * members),
-        AUGMENTED.name: stored(AUGMENTED),
-    }
+    recipe = Recipe(**study.run(Arm()).manifest["recipe"])
+    seen = {"deep ensemble": stored(Arm()), "its own shift": viewed(arrays, recipe, SHIFTS)}
+    if has_controls:
+        study.train(AUGMENTED)
+        seen["one shift for all"] = viewed(arrays, recipe, [SHIFTS[0]] * members)
+        seen[AUGMENTED.name] = stored(AUGMENTED)
     return Results.from_predictions(seen)
 
 
 # %% [markdown]
 # **Running it.** First come 50 members, then every idea on each data set, and then the two best
-# ideas on all of CIFAR-10, scored on its test set.
+# ideas, without their controls, on all of CIFAR-10, scored on its test set.
 
 # %% tags=["hide-input"]
 HALVES = ["easy half resampled", "hard half resampled"]
@@ -330,15 +329,14 @@ IDEAS = [*(arm.name for arm in ROWS), *HALVES, *RECIPES, "its own shift"]
 EPOCHS = {"cifar100": 24}  # arrays get CIFAR-10's recipe, which has 12
 
 
-def compare(arrays, epochs, ideas=IDEAS, size=members, chosen_on=None):
+def compare(arrays, epochs, ideas=IDEAS, size=members, has_controls=True):
     study = Study(arrays, scale, size, workers=workers, epochs=epochs)
     arms = [*ROWS, *map(mixed, RECIPES)]
     if set(HALVES) & set(ideas):
         arms += halves(study, arrays["y_train"])
     arms = [arm for arm in arms if arm.name in ideas]
     found = study.run(*arms)
-    earlier = Results.load(chosen_on) if chosen_on else found  # the test set chooses nothing
-    controls = [best_for_all(idea, earlier) for idea in ideas if idea in RECIPES]
+    controls = [best_for_all(idea, found) for idea in ideas if idea in RECIPES and has_controls]
     return study.run(*arms, *controls) if controls else found
 
 
@@ -364,8 +362,8 @@ def plan(names):
     tried = gains().query("data in @names and name in @IDEAS")
     rivals = list(tried.groupby("name").value.mean().nlargest(2).index)
     if "its own shift" in rivals:
-        yield f"{first}_all_views", partial(compare_views, everything, epochs)
-    yield f"{first}_all", partial(compare, everything, epochs, rivals, chosen_on=folder / first)
+        yield f"{first}_all_views", partial(compare_views, everything, epochs, has_controls=False)
+    yield f"{first}_all", partial(compare, everything, epochs, rivals, has_controls=False)
 
 
 if train:
