@@ -39,7 +39,7 @@ def check(plan, device):
         )
         model, batch = trainer.model(member), next(trainer.batches(member))
         with trainer.backend.autocast():
-            loss = trainer.loss(model, *batch)
+            loss = trainer.loss_of(model, *batch)
         (1024 * loss).backward()  # scaled, as fp16 needs
         found.append(
             (

@@ -1,7 +1,8 @@
-"""Bagging against deep ensembles.
+"""Bagging against deep ensembles. Either predicts the mean of its members' probabilities.
 
-The modules at this level are the paper. Read sampling, members, recipes, models, train and metrics,
-in that order. The names below load their rooms when first used.
+This level is the paper: read sampling, members, recipes, models, train and metrics, in that order.
+The loop takes its batches from feed, its loss from heads and its steps from optimizer. The other
+five files only give public names to what is in a room, as do the names below.
 """
 
 import importlib

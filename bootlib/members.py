@@ -184,7 +184,8 @@ class Member:
         index = self.index
         if purpose == "shared" or (purpose == "init" and self.arm.shared_init):
             index = 0
-        # The whole arm enters it, budget and all, so that any two arms are independent.
+        # The budget enters it too, so that the paper's arms are independent. A name and its
+        # options do not: an arm that only changes the recipe has the deep ensemble's seeds.
         source = self._arm_fields() | {"seed": self.seed, "index": index, "purpose": purpose}
         return int(_digest(source)[:15], 16)
 

@@ -82,6 +82,27 @@ class Recipe:
         return values
 
 
+# The paper's two: for the CIFARs, which add flips below, and for the MNISTs.
+WIDE_RESNET = Recipe(
+    model="wrn-28-10",
+    epochs=200,
+    lr=0.4,
+    batch_size=512,
+    schedule="stairs",
+    weight_decay=4e-4,  # Keras's L2 of 2e-4
+    shift=2,
+)
+LENET = Recipe(
+    model="lenet",
+    epochs=21,
+    lr=1e-3,
+    batch_size=256,
+    optimizer="adam",
+    schedule="constant",
+    weight_decay=0,
+    standardise=False,
+)
+
 # Each scale's recipe for a user's images, then what each named data set changes in it. The laptop,
 # full and converged recipes are frozen. benchmarks/recipes.py chose them, on held-out images.
 BASE = {
@@ -115,28 +136,11 @@ BASE = {
         shortcuts=True,
     ),
     "gpu": Recipe(model="fastnet", epochs=12, lr=0.2, batch_size=1024, optimizer="muon", shift=2),
-    "paper": Recipe(
-        model="wrn-28-10",
-        epochs=200,
-        lr=0.4,
-        batch_size=512,
-        schedule="stairs",
-        weight_decay=4e-4,  # Keras's L2 of 2e-4
-        shift=2,
-    ),
+    "paper": WIDE_RESNET,
 }
 GREY = BASE | {
     "laptop": replace(BASE["laptop"], model="cnn-16-32-64-64", epochs=10, train_size=8000),
-    "paper": Recipe(
-        model="lenet",
-        epochs=21,
-        lr=1e-3,
-        batch_size=256,
-        optimizer="adam",
-        schedule="constant",
-        weight_decay=0,
-        standardise=False,
-    ),
+    "paper": LENET,
 }
 CIFAR = {scale: replace(recipe, flip=True) for scale, recipe in BASE.items()}
 CIFAR["converged"] = BASE["converged"]  # with flips it would take far longer to fit its images

@@ -15,6 +15,7 @@ from bootlib.feed import Feed, ImageFeed, Pixels
 from bootlib.heads import Head
 from bootlib.members import Member
 from bootlib.optimizer import Optimizer
+from bootlib.recipes import OPTIMIZERS
 from bootlib.support import devices, inputs, randomness
 from bootlib.support.devices import Backend, put
 from bootlib.support.messages import BootlibError, memory_explained
@@ -28,7 +29,7 @@ def train(member: Member, images: np.ndarray, labels: np.ndarray, device: str = 
     Parameters
     ----------
     member : Member
-        Its recipe, its arm and its seeds.
+        Its recipe, its arm and its seeds. Only a study applies an arm's options.
     images : array of uint8, [examples, height, width, channels]
         The whole training set. Only a study cuts that to the recipe's ``train_size``.
     labels : array of int, [examples]
@@ -57,6 +58,9 @@ def train(member: Member, images: np.ndarray, labels: np.ndarray, device: str = 
         raise BootlibError("labels must be integers from 0, of two classes or more.")
     device = inputs.choice("device", device, ("cpu", "cuda"))  # a graph records only one card
     recipe = member.recipe
+    inputs.choice("optimizer", recipe.optimizer, OPTIMIZERS)
+    if member.arm.options:
+        raise BootlibError(f"Put the options of {member.arm} in the member's Recipe.")
     backend = Backend(device, recipe.precision, recipe.shortcuts)
     feed = ImageFeed(images, recipe, backend.device)
     head = Head(labels, classes=int(labels.max()) + 1)
@@ -89,7 +93,7 @@ class Batch(NamedTuple):
 
 
 def weighted_loss(model: nn.Module, x: Tensor, y: Tensor, weights: Tensor) -> Tensor:
-    """The data term of the paper's equation 4, on one batch."""
+    """The data term of the paper's equation 4, on one batch: for classes, the cross-entropy."""
     return (heads.losses(model(x).float(), y) * weights).mean()
 
 
@@ -104,7 +108,7 @@ class Trainer:
         self.feed = feed
         self.head = head
         self.backend = backend
-        self.loss = weighted_loss
+        self.loss_of = weighted_loss  # which a worker may compile
 
     def model(self, member: Member) -> nn.Module:
         """Its untrained network, on the device."""
@@ -174,7 +178,7 @@ class Run:
         backend = self.trainer.backend
         with backend.settings():
             with backend.autocast():
-                loss = self.trainer.loss(self.model, x, y, weights)
+                loss = self.trainer.loss_of(self.model, x, y, weights)
             self.loss = loss.detach().clone()  # a compiled loss may reuse its output's memory
             self.optimizer.step(loss, rate)
 

@@ -175,6 +175,15 @@ def test_the_plain_function_refuses_other_images_than_the_members():
         train(member, x, y, "cuda:1")
 
 
+def test_the_plain_function_refuses_what_it_would_ignore():
+    run = toy_run()
+    member, data = run.member, run.trainer.data.train
+    with pytest.raises(BootlibError, match="options of arm “fast” in the member's Recipe"):
+        train(replace(member, arm=Arm(name="fast", lr=1)), data.x, data.y)
+    with pytest.raises(BootlibError, match="Unknown optimizer 'none'"):
+        train(replace(member, recipe=replace(member.recipe, optimizer="none")), data.x, data.y)
+
+
 def test_outputs_forbid_tf32_unless_told_otherwise():
     allowed = []
     model = torch.nn.Linear(1, 2)

@@ -45,7 +45,7 @@ class NetworkLearner(train.Trainer):
         self.device_name = torch.cuda.get_device_name(device) if backend.on_gpu else ""
         self.compile_mode = os.environ.get("BOOTLIB_COMPILE", "")
         if self.compile_mode:
-            self.loss = torch.compile(train.weighted_loss, mode=self.compile_mode, dynamic=False)
+            self.loss_of = torch.compile(train.weighted_loss, mode=self.compile_mode, dynamic=False)
         # A user's network may branch, and torch's other modes record graphs of their own.
         self.replays = backend.on_gpu and self.is_ours and self.compile_mode in ("", "default")
         if self.replays:
