@@ -1,8 +1,8 @@
 """Bagging against deep ensembles. Either predicts the mean of its members' probabilities.
 
 This level is the paper: read sampling, members, recipes, models, train and metrics, in that order.
-The loop takes its batches from feed, its loss from heads and its steps from optimizer. The other
-five files only give public names to what is in a room, as do the names below.
+The loop takes its batches from feed, its loss from heads and its steps from optimizer, and a study
+scores its ensembles in results/scoring. The other five files are public names for the subpackages.
 """
 
 import importlib

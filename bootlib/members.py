@@ -79,7 +79,7 @@ class Arm:
         scheme, fraction = sampling.canonical(scheme, fraction)
         budget = inputs.choice("budget", budget, BUDGETS)
         if _draws_n_times(scheme, fraction):
-            budget = "epochs"
+            budget = "epochs"  # the two budgets are then one arm
         name = " ".join(str(name or "").split())
         if (name or options) and not name[:1].isalnum():  # a spreadsheet would run =, + or -
             raise BootlibError('The arm needs a name that starts with a letter or digit: name="a".')
@@ -161,7 +161,7 @@ def paper_arms(without_replacement: bool) -> list[Arm]:
 
 @dataclass(frozen=True)
 class Member:
-    """Everything that decides one trained model.
+    """Everything that decides one trained model, but for the device and its rounding.
 
     `data` is any name for the `n` training points, and `index` counts the arm's members from 0.
     """
@@ -189,8 +189,16 @@ class Member:
         source = self._arm_fields() | {"seed": self.seed, "index": index, "purpose": purpose}
         return int(_digest(source)[:15], 16)
 
+    @cached_property
+    def steps(self) -> int:
+        """At equal epochs they pass over its own draws; at equal steps, over n points."""
+        points = self.n
+        if self.arm.budget == "epochs" and not self.arm.serves_both_budgets:
+            points = len(self.sample().indices)
+        return math.ceil(self.recipe.epochs * points / self.recipe.batch_size)
+
     def sample(self) -> sampling.Sample:
-        """The training points that it draws."""
+        """The training points that it draws. For the paper's arms, that is just `sampling.draw`."""
         arm, groups = self.arm, self.groups
         n = self.n if groups is None else int(groups.max()) + 1
         shared = np.random.default_rng(self.stream("shared"))
@@ -217,13 +225,6 @@ class Member:
             if ready := len(waiting) // multiple * multiple:
                 draws, waiting = waiting[:ready], waiting[ready:]
                 yield sampling.Sample(sample.indices[draws], sample.weights[draws])
-
-    @cached_property
-    def steps(self) -> int:
-        points = self.n
-        if self.arm.budget == "epochs" and not self.arm.serves_both_budgets:
-            points = len(self.sample().indices)
-        return math.ceil(self.recipe.epochs * points / self.recipe.batch_size)
 
     @cached_property
     def key(self) -> str:

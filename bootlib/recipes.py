@@ -20,7 +20,7 @@ CHOICES = {
 
 @dataclass(frozen=True)
 class Recipe:
-    """A network and how it is trained. Its settings are named as a :class:`~bootlib.Study`'s."""
+    """A network and how it is trained. Most settings are a :class:`~bootlib.Study`'s options."""
 
     model: str
     epochs: float  # a Fraction if it comes from a number of steps, to give that back exactly

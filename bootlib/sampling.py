@@ -112,7 +112,7 @@ def draw(n: int, scheme: str | Draw, fraction: float, seed: int, **known: Any) -
         takes every point once. ``bayesian`` does too, with Dirichlet weights that sum to n.
         A function of your own goes from ``(n, fraction, rng)`` to a :class:`Sample`.
     fraction : float
-        The share of unique points, rounded up to a whole point. 1 means ``full``.
+        The share of unique points, rounded up to a whole point. A bootstrap at 1 is ``full``.
     seed : int
         The same seed gives the same sample.
     **known

@@ -1,4 +1,4 @@
-"""The training loop: one for CPUs and GPUs."""
+"""The training loop, `Run._loop`: one for CPUs and GPUs."""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -31,7 +31,8 @@ def train(member: Member, images: np.ndarray, labels: np.ndarray, device: str = 
     member : Member
         Its recipe, its arm and its seeds. Only a study applies an arm's options.
     images : array of uint8, [examples, height, width, channels]
-        The whole training set. Only a study cuts that to the recipe's ``train_size``.
+        The whole training set, shuffled, since its first images set the standardisation and the
+        whitening. Only a study cuts it to the recipe's ``train_size``.
     labels : array of int, [examples]
         Counted from 0.
     device : str
@@ -160,10 +161,10 @@ class Run:
     def steps(self) -> Iterator[int]:
         """Take the remaining steps, and yield after each. Nothing here waits for the device."""
         if self.replays:
-            return devices.on_a_new_stream(self._steps(devices.Replayed(self._learn)))
-        return self._steps(None)
+            return devices.on_a_new_stream(self._loop(devices.Replayed(self._learn)))
+        return self._loop(None)
 
-    def _steps(self, replayed: devices.Replayed | None) -> Iterator[int]:
+    def _loop(self, replayed: devices.Replayed | None) -> Iterator[int]:
         member = self.member
         for batch in itertools.islice(self.trainer.batches(member), self.step, member.steps):
             rate = member.recipe.rate(self.step, member.steps)
