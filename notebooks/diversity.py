@@ -113,15 +113,19 @@ if page.has_findings:
         index="dataset", columns="shared_init", values="value"
     )
     kept = unbagged[True] / unbagged[False]
-    assert (kept > 0.9).all()
+    alike = rows.query(
+        "shared_init and fraction == 1 and metric == 'accuracy' and against == 'deep'"
+    )
+    assert (kept > 0.9).all() and (alike.high < 0).all()
     page.text(f"""
         **A tree with randomness of its own behaves like a network.** A random-feature tree tries
         a random subset of the pixels at each split. Such trees differ without any resampling, and
         the classic bootstrap makes their ensemble clearly worse, on both data sets.
 
-        **A network needs very little randomness for this.** Start every member from the same
-        weights, and the ensemble keeps {span(kept)} of its diversity. The order of the batches, and
-        any random flips of the images, are enough. That is for the one shared start that we tried.
+        **A network needs very little randomness to differ.** Start every member from the same
+        weights, and the order of the batches and any random flips keep {span(kept)} of the
+        diversity. The ensemble still clearly lost, by {span(-100 * alike.value, ".1f")} points of
+        accuracy. That is for the one shared start that we tried.
     """)
 
 # %% [markdown]
