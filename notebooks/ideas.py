@@ -303,25 +303,26 @@ def viewed(arrays, recipe, shifts):
     return {"probs": np.array(probs), "labels": arrays["y_test"]}
 
 
-def compare_views(arrays, epochs, has_controls=True):
+def compare_views(arrays, epochs):
     study = Study(arrays, scale, members, workers=workers, epochs=epochs)
 
     def stored(arm):
         probs, _ = study.predictions(arm)
         return {"probs": probs[:, np.argsort(study.data.test.ids)], "labels": arrays["y_test"]}
 
-    recipe = Recipe(**study.run(Arm()).manifest["recipe"])
-    seen = {"deep ensemble": stored(Arm()), "its own shift": viewed(arrays, recipe, SHIFTS)}
-    if has_controls:
-        study.train(AUGMENTED)
-        seen["one shift for all"] = viewed(arrays, recipe, [SHIFTS[0]] * members)
-        seen[AUGMENTED.name] = stored(AUGMENTED)
+    recipe = Recipe(**study.run(AUGMENTED).manifest["recipe"])
+    seen = {
+        "deep ensemble": stored(Arm()),
+        "its own shift": viewed(arrays, recipe, SHIFTS),
+        "one shift for all": viewed(arrays, recipe, [SHIFTS[0]] * members),
+        AUGMENTED.name: stored(AUGMENTED),
+    }
     return Results.from_predictions(seen)
 
 
 # %% [markdown]
 # **Running it.** First come 50 members, then every idea on each data set, and then the two best
-# ideas, without their controls, on all of CIFAR-10, scored on its test set.
+# ideas on all of CIFAR-10, scored on its test set. No best setting is chosen there.
 
 # %% tags=["hide-input"]
 HALVES = ["easy half resampled", "hard half resampled"]
@@ -362,7 +363,7 @@ def plan(names):
     tried = gains().query("data in @names and name in @IDEAS")
     rivals = list(tried.groupby("name").value.mean().nlargest(2).index)
     if "its own shift" in rivals:
-        yield f"{first}_all_views", partial(compare_views, everything, epochs, has_controls=False)
+        yield f"{first}_all_views", partial(compare_views, everything, epochs)
     yield f"{first}_all", partial(compare, everything, epochs, rivals, has_controls=False)
 
 
