@@ -57,7 +57,18 @@ ORDER = [
     "mixed widths",
     CONTROLS[3],
 ]
-TITLES = {"cifar10": "CIFAR-10", "cifar100": "CIFAR-100", "cifar10_all": "CIFAR-10, all images"}
+FIRSTS = ["its own shift", "mixed rates", "mixed widths"]  # of their kinds
+LABELS = {
+    "50 members: classic bootstrap": "the same, 50 members",
+    "its own shift": "a shift for each member",
+    CONTROLS[2]: "the best rates for all",
+    CONTROLS[3]: "the best widths for all",
+}
+TITLES = {
+    "cifar10": "CIFAR-10,\na quarter",
+    "cifar100": "CIFAR-100,\na quarter",
+    "cifar10_all": "CIFAR-10,\nall images",
+}
 
 
 def gains():
@@ -84,7 +95,11 @@ def draw(rows):
         label = TITLES.get(data, data)
         ax.errorbar(100 * own.value, heights, xerr=reach, fmt=marker, color=colour, label=label)
     ax.axvline(0, color="black", linewidth=1)
-    ax.set_yticks(range(len(names)), [name.replace(": ", ":\n") for name in names])
+    for place in range(1, len(names)):
+        ax.axhline(
+            place - 0.5, color="0.92" if names[place] not in FIRSTS else "0.5", linewidth=0.6
+        )
+    ax.set_yticks(range(len(names)), [LABELS.get(name, name) for name in names])
     for name, label in zip(names, ax.get_yticklabels(), strict=True):
         label.set_style("italic" if name in CONTROLS else "normal")
     ax.set(ylim=(len(names) - 0.5, -0.5), xlabel="Accuracy minus the deep\nensemble's (points)")
@@ -105,32 +120,30 @@ def draw(rows):
     display(Markdown(f"{caption} Controls are in italics. Data: differences.csv of {source}."))
 
 
-if has_findings:
-    rows = gains().query("data == 'cifar10'").set_index("name")
-    shared_out = rows.drop(CONTROLS, errors="ignore")
-    losers = [ORDER[0], ORDER[1], "balanced bootstrap", "hard half resampled"]
-    assert set(shared_out.query("high < 0").index) == set(losers)
-    assert (shared_out.drop("its own shift", errors="ignore").low < 0).all()
-    assert (
-        rows.low[CONTROLS[2]] > 0
-        and rows.high["hard half resampled"] < rows.low["easy half resampled"]
-    )
-
-    def points(name):
-        return (
-            f"{100 * abs(rows.value[name]):.1f} ± {100 * (rows.high[name] - rows.value[name]):.1f}"
-        )
-
-    answer = f"""**So far, nothing but the seed.** On a quarter of CIFAR-10, no way of sharing out
-        the rows or the recipe clearly beat the deep ensemble. The classic bootstrap lost
-        {points(ORDER[0])} points, and still {points(ORDER[1])} with 50 members. Resampling the hard
-        images did most of that harm. Mixing learning rates and weight decays gained nothing clear,
-        but giving the best pair to every member gained {points(CONTROLS[2])}. We chose that pair on
-        these same images, which flatters it."""
-    unfinished = """**This experiment is unfinished.** Those results meet expectations 1, 2, 4
-        and 5. The shifts, CIFAR-100 and the repeat on all the images are still to be trained."""
-    for text in (answer, unfinished):
+def say(*paragraphs):
+    for text in paragraphs:
         display(Markdown(" ".join(text.split())))
+
+
+if has_findings:
+    found = gains().set_index(["name", "data"]).sort_index()
+    QUARTERS = ["cifar10", "cifar100"]
+    OWN, ONE, EVERY, BEST = "its own shift", *CONTROLS[:3]
+
+    def points(name, data, form="+.1f"):
+        row = found.loc[name, data]
+        text = f"{100 * row.value:{form}} ± {100 * (row.high - row.value):.1f}"
+        return text.replace("-", "−").replace(" ", "\N{NO-BREAK SPACE}")
+
+    def on_quarters(name):
+        return " and ".join(points(name, data) for data in QUARTERS)
+
+    assert (found.drop(CONTROLS).low < 0).all()
+    assert (found.low[EVERY] > 0).all() and (found.low[BEST] > 0).all()
+    say("""**Nothing but the random seed: whatever you could share out among the members, give all
+        of it to each.** No way of making them differ was clearly more accurate than the deep
+        ensemble. What won was to give every member all the shifts of its images, or the best
+        learning rate and weight decay.""")
 
 # %% tags=["hide-input"]
 if not train:
@@ -140,7 +153,15 @@ if not train:
 # The paper ends by suggesting that other kinds of randomness matter more than resampling. Each
 # ensemble here has ten members with the [`converged`](../book/glossary.md#scale) recipe and the
 # same steps, on 12,500 images. It is scored on 10,000 other training images, so that choosing among
-# the ideas leaves the test set alone.
+# the ideas leaves the test set alone. The two best then use all of CIFAR-10, and its test set.
+#
+# - **Which images.** The *balanced* bootstrap draws every image equally often over the whole
+#   ensemble. Or each member leaves out a different tenth. Or only the easier half of the images is
+#   resampled, or only the harder half.
+# - **The view.** Each member sees every image moved by a *shift* of its own, of up to two pixels. A
+#   new shift at every step is ordinary augmentation.
+# - **The recipe.** Members have five pairs of learning rate and weight decay, or five sets of
+#   layer widths. The controls give all members the one that did best.
 #
 # ## What we expected
 #
@@ -156,6 +177,29 @@ if not train:
 # 4. Neither mixed rates nor mixed widths win.
 # 5. With 50 members the classic bootstrap still loses.
 
+# %% tags=["hide-input"]
+if has_findings:
+    classic, crowded, even, tenth, easy, hard = ORDER[:6]
+    value, low, high = (found[end].unstack()[QUARTERS].T for end in ("value", "low", "high"))
+    assert (high[[classic, even, hard]] < 0).all(axis=None) and high[crowded]["cifar10"] < 0
+    assert ((value[classic] - value[even]).abs() < 0.01).all() and (low[tenth] > high[even]).all()
+    assert (value[hard] < value[easy]).all() and list(high[hard] < low[easy]) == [True, False]
+    assert (value[OWN] > 0).all() and (value[ONE] < 0).all() and (low[EVERY] > high[OWN]).all()
+    say(
+        f"""**Four of the five held, and the third did not.** On the quarters of CIFAR-10 and
+        CIFAR-100, a shift for each member gave {on_quarters(OWN)} points, which is no clear win.
+        One shift for all gave {on_quarters(ONE)}, and a new one at every step
+        {on_quarters(EVERY)}.""",
+        f"""The second held clearly only on CIFAR-10. And bagging does not catch up: the classic
+        bootstrap is at {points(classic, "cifar10")} with ten members, and
+        {points(crowded, "cifar10")} with 50.""",
+        f"""**Limits.** The intervals take the members for random draws, so they are wider than
+        need be where members differ by design, and may hide a small gain. The best rates gave
+        {on_quarters(BEST)}, but were chosen on the images that score them. On CIFAR-100 the best
+        widths were the deep ensemble's own. This recipe has no augmentation, which leaves the
+        shifts much to gain. Everything trained on two CPU cores, in bf16.""",
+    )
+
 # %% [markdown]
 # ## The experiment
 #
@@ -166,7 +210,7 @@ if not train:
 #     out.ipynb -p train true
 # ```
 #
-# **Rows.** A scheme is a function that gives one member its rows.
+# **Which images.** A scheme is a function that gives one member its rows of the data.
 
 # %% tags=["hide-input"]
 from functools import partial
@@ -210,7 +254,7 @@ ROWS = [
 
 
 # %% [markdown]
-# **Which rows.** An image is hard if the members that never drew it give its label a low
+# **Easy and hard.** An image is hard if the members that never drew it give its label a low
 # probability. These arms keep one half whole, and resample the other.
 
 
