@@ -71,12 +71,12 @@ TITLES = {
 }
 
 
-def gains():
-    """Each whole ensemble's accuracy minus that of the deep ensemble of its size."""
+def gains(metric="accuracy"):
+    """Each whole ensemble's score minus that of the deep ensemble of its size."""
     found = []
     for path in sorted(folder.glob("*/manifest.json")):
         results, part = bootlib.Results.load(path.parent), path.parent.name
-        rows = results["differences"].query("against == 'deep' and metric == 'accuracy'")
+        rows = results["differences"].query("against == 'deep' and metric == @metric")
         rows = rows[rows["size"] == results.members]
         if part.endswith("_crowd"):
             rows = rows.assign(name=ORDER[1])
@@ -127,23 +127,24 @@ def say(*paragraphs):
 
 if has_findings:
     found = gains().set_index(["name", "data"]).sort_index()
-    QUARTERS = ["cifar10", "cifar100"]
+    QUARTERS, WHOLE = ["cifar10", "cifar100"], "cifar10_all"
     OWN, ONE, EVERY, BEST = "its own shift", *CONTROLS[:3]
 
-    def points(name, data, form="+.1f"):
+    def points(name, data):
         row = found.loc[name, data]
-        text = f"{100 * row.value:{form}} ± {100 * (row.high - row.value):.1f}"
+        text = f"{100 * row.value:+.1f} ± {100 * (row.high - row.value):.1f}"
         return text.replace("-", "−").replace(" ", "\N{NO-BREAK SPACE}")
 
     def on_quarters(name):
         return " and ".join(points(name, data) for data in QUARTERS)
 
     assert (found.drop(CONTROLS).low < 0).all()
+    assert (found.value[OWN] > 0).all() and (found.value[EVERY] > found.value[OWN]).all()
     assert (found.low[EVERY] > 0).all() and (found.low[BEST] > 0).all()
-    say("""**Nothing but the random seed: whatever you could share out among the members, give all
-        of it to each.** No way of making them differ was clearly more accurate than the deep
-        ensemble. What won was to give every member all the shifts of its images, or the best
-        learning rate and weight decay.""")
+    say("""**The random seed will do: whatever you could share out among the members, give all of it
+        to each.** No way of making them differ was clearly more accurate than the deep ensemble.
+        The nearest was to shift each member's images differently. Giving every member all the
+        shifts did clearly win.""")
 
 # %% tags=["hide-input"]
 if not train:
@@ -184,14 +185,21 @@ if has_findings:
     assert (high[[classic, even, hard]] < 0).all(axis=None) and high[crowded]["cifar10"] < 0
     assert ((value[classic] - value[even]).abs() < 0.01).all() and (low[tenth] > high[even]).all()
     assert (value[hard] < value[easy]).all() and list(high[hard] < low[easy]) == [True, False]
-    assert (value[OWN] > 0).all() and (value[ONE] < 0).all() and (low[EVERY] > high[OWN]).all()
+    assert (value[ONE] < 0).all() and (low[EVERY] > high[OWN]).all()
+    assert found.low[EVERY, WHOLE] < found.value[OWN, WHOLE]
+    nll = gains("nll").query("name == @OWN").set_index("data")
+    assert set(nll.query("high < 0").index) == {"cifar10", WHOLE}
     say(
         f"""**Four of the five held, and the third did not.** On the quarters of CIFAR-10 and
         CIFAR-100, a shift for each member gave {on_quarters(OWN)} points, which is no clear win.
         One shift for all gave {on_quarters(ONE)}, and a new one at every step
         {on_quarters(EVERY)}.""",
-        f"""The second held clearly only on CIFAR-10. And bagging does not catch up: the classic
-        bootstrap is at {points(classic, "cifar10")} with ten members, and
+        f"""On all of CIFAR-10 the same three are too close to rank: {points(OWN, WHOLE)},
+        {points(ONE, WHOLE)} and {points(EVERY, WHOLE)}. So a shift for each member leaned ahead in
+        all three tests. In both on CIFAR-10, it clearly improved the
+        [NLL](../book/glossary.md#nll-and-brier-score).""",
+        f"""The second expectation held clearly only on CIFAR-10. And bagging does not catch up:
+        the classic bootstrap is at {points(classic, "cifar10")} with ten members, and
         {points(crowded, "cifar10")} with 50.""",
         f"""**Limits.** The intervals take the members for random draws, so they are wider than
         need be where members differ by design, and may hide a small gain. The best rates gave
