@@ -133,6 +133,7 @@ if has_findings:
     def points(name, data):
         row = found.loc[name, data]
         text = f"{100 * row.value:+.1f} ± {100 * (row.high - row.value):.1f}"
+        text = text.replace("+0.0", "0.0")
         return text.replace("-", "−").replace(" ", "\N{NO-BREAK SPACE}")
 
     def on_quarters(name):
@@ -197,7 +198,8 @@ if has_findings:
         f"""On all of CIFAR-10 the same three are too close to rank: {points(OWN, WHOLE)},
         {points(ONE, WHOLE)} and {points(EVERY, WHOLE)}. So a shift for each member leaned ahead in
         all three tests. In both on CIFAR-10, it clearly improved the
-        [NLL](../book/glossary.md#nll-and-brier-score).""",
+        [NLL](../book/glossary.md#nll-and-brier-score). The second-best idea, mixed widths, gave
+        {points("mixed widths", WHOLE)} on all the images.""",
         f"""The second expectation held clearly only on CIFAR-10. And bagging does not catch up:
         the classic bootstrap is at {points(classic, "cifar10")} with ten members, and
         {points(crowded, "cifar10")} with 50.""",
