@@ -142,10 +142,11 @@ if has_findings:
     assert (found.drop(CONTROLS).low < 0).all()
     assert (found.value[OWN] > 0).all() and (found.value[EVERY] > found.value[OWN]).all()
     assert (found.low[EVERY] > 0).all() and (found.low[BEST] > 0).all()
-    say("""**The random seed will do: whatever you could share out among the members, give all of it
-        to each.** No way of making them differ was clearly more accurate than the deep ensemble.
-        The nearest was to shift each member's images differently. Giving every member all the
-        shifts did clearly win.""")
+    least, most = (f"{100 * end:.0f}" for end in found.value[EVERY].agg(["min", "max"]))
+    say(f"""**The random seed: no other way of making the members differ was clearly more
+        accurate.** Shifting each member's images differently came nearest, and may help a little.
+        Giving every member all the shifts, which is ordinary augmentation, added {least} to {most}
+        points.""")
 
 # %% tags=["hide-input"]
 if not train:
@@ -191,18 +192,16 @@ if has_findings:
     nll = gains("nll").query("name == @OWN").set_index("data")
     assert set(nll.query("high < 0").index) == {"cifar10", WHOLE}
     say(
-        f"""**Four of the five held, and the third did not.** On the quarters of CIFAR-10 and
-        CIFAR-100, a shift for each member gave {on_quarters(OWN)} points, which is no clear win.
-        One shift for all gave {on_quarters(ONE)}, and a new one at every step
-        {on_quarters(EVERY)}.""",
-        f"""On all of CIFAR-10 the same three are too close to rank: {points(OWN, WHOLE)},
-        {points(ONE, WHOLE)} and {points(EVERY, WHOLE)}. So a shift for each member leaned ahead in
-        all three tests. In both on CIFAR-10, it clearly improved the
-        [NLL](../book/glossary.md#nll-and-brier-score). The second-best idea, mixed widths, gave
-        {points("mixed widths", WHOLE)} on all the images.""",
-        f"""The second expectation held clearly only on CIFAR-10. And bagging does not catch up:
-        the classic bootstrap is at {points(classic, "cifar10")} with ten members, and
-        {points(crowded, "cifar10")} with 50.""",
+        f"""**The third failed in part, the second held clearly only on CIFAR-10, and the rest
+        held.** Bagging does not catch up: the classic bootstrap is at {points(classic, "cifar10")}
+        points with ten members, and {points(crowded, "cifar10")} with 50.""",
+        f"""A shift for each member was no clear win. It gave {on_quarters(OWN)} with 12,500 images
+        of CIFAR-10 and CIFAR-100, where a new shift at every step gave {on_quarters(EVERY)}. That
+        is as the hypothesis says.""",
+        f"""With all of CIFAR-10 those two are too close to rank, at {points(OWN, WHOLE)} and
+        {points(EVERY, WHOLE)}. In both tests on CIFAR-10, a shift for each member did clearly
+        improve the [NLL](../book/glossary.md#nll-and-brier-score). The second-best idea, mixed
+        widths, gave {points("mixed widths", WHOLE)} with all the images.""",
         f"""**Limits.** The intervals take the members for random draws, so they are wider than
         need be where members differ by design, and may hide a small gain. The best rates gave
         {on_quarters(BEST)}, but were chosen on the images that score them. On CIFAR-100 the best
