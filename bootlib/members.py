@@ -184,7 +184,7 @@ class Member:
         index = self.index
         if purpose == "shared" or (purpose == "init" and self.arm.shared_init):
             index = 0
-        # The budget enters it too, so that the paper's arms are independent. A name and its
+        # Scheme, fraction and budget enter it, so that the paper's arms are independent. A name and
         # options do not: an arm that only changes the recipe has the deep ensemble's seeds.
         source = self._arm_fields() | {"seed": self.seed, "index": index, "purpose": purpose}
         return int(_digest(source)[:15], 16)
